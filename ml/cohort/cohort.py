@@ -1,0 +1,65 @@
+"""The rows and features that a job trains on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from ml.messages import Notice
+from ml.schema.features import Feature
+from ml.types import Flags, Floats, Frozen, Integers
+
+
+class Schema(Frozen):
+    """Everything about a table's columns that a model must remember."""
+
+    features: list[Feature]
+    target: str
+    classes: list[str]
+    positive_class: str | None
+    healthy_class: str | None
+    threshold: float | None
+    missing_outcomes: list[str]
+    """Texts that the job declared to mean no outcome."""
+    left_out_classes: list[str]
+    columns: list[str]
+    """Every column of the training table, in order."""
+    identifiers: list[str]
+    grouped_by: list[str]
+
+    @cached_property
+    def known_names(self) -> frozenset[str]:
+        return frozenset(self.columns)
+
+
+class RowFlow(Frozen):
+    """The uploaded rows equal the used rows plus those set aside."""
+
+    uploaded: int
+    no_outcome: int
+    class_left_out: int
+    used: int
+    by_class: dict[str, int]
+    groups: int
+    """How many patients, or sets of identical rows, were split independently."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    values: Floats  # (rows, features), NaN where missing
+    labels: Integers
+    groups: Integers
+    numbers: Integers  # The row's place in the table, from 1.
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, chosen: Flags | Integers) -> Self:
+        return type(self)(self.values[chosen], self.labels[chosen], self.groups[chosen], self.numbers[chosen])
+
+
+@dataclass(frozen=True)
+class Cohort:
+    schema: Schema
+    rows: Rows
+    flow: RowFlow
+    notices: list[Notice]

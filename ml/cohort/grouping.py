@@ -1,0 +1,42 @@
+"""Which rows must stay on one side of every split."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ml.cohort.splits import FOLDS
+from ml.types import Floats, Integers
+
+FEWEST_DISTINCT_ROWS = 5 * FOLDS
+
+
+def link_rows(rows: int, links: Sequence[Integers]) -> Integers:
+    """Number the groups of rows that share a level in any link. A level of -1 links nothing."""
+    starts, ends = [np.arange(rows)], [np.arange(rows)]
+    for levels in links:
+        linked = np.flatnonzero(levels >= 0)
+        _, first, inverse = np.unique(levels[linked], return_index=True, return_inverse=True)
+        starts.append(linked)
+        ends.append(linked[first][inverse])
+    pairs = (np.concatenate(starts), np.concatenate(ends))
+    graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(rows, rows))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def groups_per_class(groups: Integers, labels: Integers) -> Integers:
+    return np.bincount(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0])
+
+
+def with_copies(patients: Integers, values: Floats, labels: Integers) -> Integers:
+    """Also join rows with equal features, as far as folds can still be made."""
+    seen: dict[bytes, int] = {}
+    copies = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in values])
+    groups = link_rows(len(labels), [patients, copies])
+    if groups.max() + 1 < FEWEST_DISTINCT_ROWS:
+        return patients
+    while (scarce := (groups_per_class(groups, labels) < FOLDS)[labels] & (copies >= 0)).any():
+        copies[scarce] = -1
+        groups = link_rows(len(labels), [patients, copies])
+    return groups if groups_per_class(groups, labels).min() >= FOLDS else patients

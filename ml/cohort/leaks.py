@@ -1,0 +1,42 @@
+"""Spotting a feature that is the outcome under another name."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ml.types import Floats, Integers
+
+_ROWS_PER_VALUE = 5  # With fewer, values can tell the classes apart by chance.
+_SLIPS = 0.02  # A copy of the outcome may be mistyped: this share of the errors of guessing the commonest class.
+
+
+def gives_outcome_away(values: Floats, labels: Integers) -> bool:
+    """Whether looking the value up tells the class. A gap counts as a value, or else is left out."""
+    present = ~np.isnan(values)
+    if present.all():
+        return _determines(values, labels)
+    return (
+        _determines(np.where(present, values, np.inf), labels)
+        or _determines(present.astype(float), labels)
+        or (present.mean() >= 0.5 and _determines(values[present], labels[present]))
+    )
+
+
+def separates_classes(values: Floats, labels: Integers) -> bool:
+    """Whether cut-offs on a measurement sort every row into its class."""
+    present = ~np.isnan(values)
+    classes = np.unique(labels[present])
+    spans = sorted((own.min(), own.max()) for own in (values[present & (labels == label)] for label in classes))
+    apart = all(lower[1] < upper[0] for lower, upper in pairwise(spans))
+    return bool(present.mean() >= 0.5 and len(classes) > labels.max() and apart)
+
+
+def _determines(values: Floats, labels: Integers) -> bool:
+    distinct, levels = np.unique(values, return_inverse=True)
+    classes = labels.max() + 1
+    if len(distinct) > min(len(values) / _ROWS_PER_VALUE, 5 * classes + 2):
+        return False
+    table = np.bincount(levels * classes + labels, minlength=len(distinct) * classes).reshape(-1, classes)
+    guessing_errors = len(labels) - table.sum(axis=0).max()
+    lookup_errors = len(labels) - table.max(axis=1).sum()
+    return bool(guessing_errors >= _ROWS_PER_VALUE and lookup_errors <= _SLIPS * guessing_errors)

@@ -1,0 +1,134 @@
+"""The outcome column as classes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from ml.cohort.cohort import Schema
+from ml.cohort.spec import CohortSpec
+from ml.limits import Limits
+from ml.messages import InputError, listing, quote, suggestion
+from ml.schema import words
+from ml.schema.survey import Survey, commonest, in_natural_order
+from ml.types import Integers
+
+FEWEST_ROWS = 5  # One for each fold.
+NO_OUTCOME = -1
+LEFT_OUT = -2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    classes: list[str]
+    positive_class: str | None
+    healthy_class: str | None
+    labels: Integers  # For each row of the table: a position in `classes`, NO_OUTCOME or LEFT_OUT.
+
+
+def read_outcome(survey: Survey, spec: CohortSpec, limits: Limits) -> Outcome:
+    is_boolean = words.are_booleans(set(survey.spellings) - {words.key(name) for name in spec.exclude_classes})
+    spellings: dict[str, Counter[str]] = {}
+    for key, counts in survey.spellings.items():
+        spellings.setdefault(class_key(key, is_boolean), Counter()).update(counts)
+    names = {key: commonest(counts) for key, counts in spellings.items()}
+
+    def find(name: str) -> str:
+        if (key := class_key(name, is_boolean)) not in names:
+            hint = suggestion(name, list(names.values()))
+            raise InputError("unknown_class", f"Column {quote(survey.name)} has no class {quote(name)}. {hint}")
+        return names[key]
+
+    left_out = {find(name) for name in spec.exclude_classes}
+    rows = {names[key]: counts.total() for key, counts in spellings.items() if names[key] not in left_out}
+    _check_counts(survey, rows, limits)
+    classes = in_natural_order(rows)
+    positions = {name: position for position, name in enumerate(classes)}
+    by_text = [
+        positions.get(find(text), LEFT_OUT) if text in survey.texts else NO_OUTCOME for text in survey.cells.distinct
+    ]
+    positive = _positive_class(None if spec.positive_class is None else find(spec.positive_class), rows)
+    if spec.threshold is not None and positive is None:
+        raise InputError("wrong_threshold", f"A `threshold` needs two classes, and there are {len(classes)}.")
+    healthy = _healthy_class(None if spec.healthy_class is None else find(spec.healthy_class), positive, rows)
+    return Outcome(classes, positive, healthy, np.array(by_text)[survey.cells.codes])
+
+
+def match_classes(survey: Survey, schema: Schema) -> Integers:
+    """Another table's outcomes as a model's classes."""
+    is_boolean = words.are_booleans(set(map(words.key, schema.classes)))
+    named = [
+        *((name, NO_OUTCOME) for name in schema.missing_outcomes),
+        *((name, LEFT_OUT) for name in schema.left_out_classes),
+    ]
+    known = {class_key(name, is_boolean): label for name, label in (*named, *zip(schema.classes, count()))}
+    for text in survey.texts:
+        if class_key(text, is_boolean) not in known:
+            raise InputError(
+                "unknown_class",
+                f"Row {survey.cells.first_row(text)} has the outcome {quote(text)}, which the model does not know. "
+                f"{suggestion(text, schema.classes)}",
+            )
+    by_text = [
+        known[class_key(text, is_boolean)] if text in survey.texts else NO_OUTCOME for text in survey.cells.distinct
+    ]
+    labels = np.array(by_text)[survey.cells.codes]
+    if len(np.unique(labels[labels >= 0])) < 2:
+        raise InputError("one_class", f"Column {quote(survey.name)} needs rows of two classes or more.")
+    return labels
+
+
+def class_key(text: str, is_boolean: bool) -> str:
+    key = words.key(text)
+    truth = words.truth(key) if is_boolean else None
+    return key if truth is None else str(int(truth))
+
+
+def _check_counts(survey: Survey, rows: dict[str, int], limits: Limits) -> None:
+    column = f"Column {quote(survey.name)}"
+    by_size = sorted(rows, key=lambda name: (-rows[name], name))
+    counts = listing((f"{quote(name)} {rows[name]}" for name in by_size), most=25)
+    rare = [name for name in by_size if rows[name] < FEWEST_ROWS]
+    if len(rows) < 2:
+        raise InputError("one_class", f"{column} needs two classes or more. Its rows: {counts or 'none'}.")
+    numeric = len(survey.scans) > 0.9 * len(survey.folded)
+    fractional = any(not scan.under(".").is_integer() for scan in survey.scans.values())
+    if numeric and ((len(rows) > 10 and len(rare) > len(rows) / 3) or (len(rows) > 20 and fractional)):
+        raise InputError(
+            "continuous_outcome",
+            f"{column} has {len(rows):,} different numbers, so it is a continuous outcome, and maxminus predicts "
+            "classes. Add a column that groups the numbers into classes, or choose another target.",
+        )
+    if len(rows) > limits.max_classes:
+        raise InputError(
+            "too_many_classes",
+            f"{column} has {len(rows):,} classes, and the limit is {limits.max_classes}. Merge some, or choose "
+            "another target.",
+        )
+    if rare:
+        raise InputError(
+            "rare_class",
+            f"A class needs {FEWEST_ROWS} rows, and {listing(map(quote, rare), most=25)} of column "
+            f"{quote(survey.name)} have fewer. Its rows: {counts}. Mend the spelling, merge classes, or leave "
+            "them out with `exclude_classes`.",
+        )
+
+
+def _positive_class(chosen: str | None, rows: dict[str, int]) -> str | None:
+    if chosen is not None and (len(rows) > 2 or chosen not in rows):
+        raise InputError("wrong_positive_class", "`positive_class` must be one of exactly two classes in use.")
+    if chosen is not None or len(rows) > 2:
+        return chosen
+    by_rarity = sorted(in_natural_order(rows)[::-1], key=rows.__getitem__)
+    return next((name for name in by_rarity if words.truth(words.key(name))), by_rarity[0])
+
+
+def _healthy_class(chosen: str | None, positive: str | None, rows: dict[str, int]) -> str | None:
+    if chosen is not None and chosen not in rows:
+        raise InputError("wrong_healthy_class", "`healthy_class` cannot be a class that is left out.")
+    if chosen is not None:
+        return chosen
+    if positive is not None:
+        return next(name for name in rows if name != positive)
+    return next((name for name in rows if rows[name] > sum(rows.values()) / 2), None)

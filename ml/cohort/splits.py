@@ -1,0 +1,35 @@
+"""Stratified splits that keep groups whole."""
+
+import numpy as np
+
+from ml.types import Integers
+
+FOLDS = 5
+
+
+def assign_parts(labels: Integers, groups: Integers, parts: int, seed: int) -> Integers:
+    """Each row's part, from 0 to `parts` - 1.
+
+    scikit-learn's StratifiedGroupKFold takes seconds on 70,000 patients and may leave a part without a rare
+    class. Here a group counts as its rarest class, and goes to the part that has least of that class.
+    """
+    _, groups = np.unique(groups, return_inverse=True)
+    class_rows = np.bincount(labels)
+    held = np.zeros((groups.max() + 1, len(class_rows)), np.int32)
+    np.add.at(held, (groups, labels), 1)
+    sizes = held.sum(axis=1)
+    rarest = np.where(held > 0, class_rows, len(labels) + 1).argmin(axis=1)
+    shuffled = np.random.default_rng(seed).permutation(len(held))
+    # Groups too large to even out by chance go first. The rest stay shuffled, whatever their size.
+    bulk = np.where(sizes > len(labels) / (10 * parts), sizes, 0)
+    order = shuffled[np.lexsort((-bulk[shuffled], class_rows[rarest[shuffled]]))]
+
+    loads = np.zeros((len(class_rows), parts), np.int64)
+    totals = np.zeros(parts, np.int64)
+    part_of_group = np.empty(len(held), np.int64)
+    for group in order:
+        part = np.argmin(loads[rarest[group]] * len(labels) + totals)
+        part_of_group[group] = part
+        loads[:, part] += held[group]
+        totals[part] += sizes[group]
+    return part_of_group[groups]

@@ -1,0 +1,77 @@
+"""A column's cells, sorted into what each could be."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from ml.schema import numbers, words
+from ml.tables.table import Cells
+from ml.types import Integers
+
+
+class Survey:
+    def __init__(self, name: str, cells: Cells, missing_codes: Iterable[str] = ()) -> None:
+        self.name = name
+        self.cells = cells
+        self.missing_codes = sorted(set(missing_codes))
+        declared = {words.key(code) for code in self.missing_codes}
+        self.texts: Counter[str] = Counter()  # Rows for each text that is not missing.
+        self.folded: Counter[str] = Counter()
+        for text, rows in cells.counts().items():
+            folded = words.fold(text)
+            if not words.is_missing(folded) and not (declared and words.key(folded) in declared):
+                self.texts[text] = rows
+                self.folded[folded] += rows
+        self.rows = len(cells.codes)
+        self.present = self.texts.total()
+
+    @cached_property
+    def scans(self) -> dict[str, numbers.Scan]:
+        """The folded texts that are numbers."""
+        return {text: scan for text in self.folded if (scan := numbers.scan(text))}
+
+    @cached_property
+    def unrecorded(self) -> set[str]:
+        return self.folded.keys() & words.NOT_RECORDED
+
+    @cached_property
+    def other_words(self) -> set[str]:
+        return self.folded.keys() - self.scans.keys() - self.unrecorded
+
+    @cached_property
+    def spellings(self) -> dict[str, Counter[str]]:
+        """For each key, the rows of each of its spellings."""
+        spellings: dict[str, Counter[str]] = {}
+        for text, rows in self.texts.items():
+            spellings.setdefault(words.key(text), Counter())[words.label(text)] += rows
+        return spellings
+
+    @cached_property
+    def levels(self) -> Integers:
+        """For each row, a number that equal values share, or -1 where the cell is missing."""
+        positions: dict[str, int] = {}
+        by_text = [
+            positions.setdefault(words.key(text), len(positions)) if text in self.texts else -1
+            for text in self.cells.distinct
+        ]
+        return np.array(by_text)[self.cells.codes]
+
+    def rows_of(self, folded_texts: Iterable[str]) -> int:
+        return sum(self.folded[text] for text in folded_texts)
+
+
+def commonest(spellings: Counter[str]) -> str:
+    # Ties go by spelling, so that the order of rows changes nothing.
+    return min(spellings, key=lambda spelling: (-spellings[spelling], spelling))
+
+
+def in_natural_order(labels: Iterable[str]) -> list[str]:
+    """Numbers by value, then words by spelling."""
+
+    def order(label: str) -> tuple[bool, float, str]:
+        scan = numbers.scan(words.fold(label))
+        return scan is None, scan.under(".") if scan else 0, words.fold(label)
+
+    return sorted(labels, key=order)

@@ -1,0 +1,1 @@
+"""Reading a file into a table of text cells."""
