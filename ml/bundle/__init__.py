@@ -1,0 +1,1 @@
+"""The stored model, and predicting from it without torch."""

@@ -1,0 +1,101 @@
+"""Joining every fold's members into one ONNX model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, compose, helper, numpy_helper, parser
+
+from ml.evaluation.blend import LOG_FLOOR
+from ml.preprocessing.encoding import Encoder
+
+OPSET = 20
+
+_ENCODER = parser.parse_graph("""
+encoder (float[rows, inputs] filled) => (float[rows, channels] x) {
+    picked = Gather <axis = 1> (filled, source)
+    shifted = Sub (picked, offset)
+    scaled = Mul (shifted, scale)
+    raised = Max (scaled, low)
+    clipped = Min (raised, high)
+    equal = Equal (picked, offset)
+    x = Where (equal, indicator, clipped)
+}""")
+
+LOGISTIC = parser.parse_graph("""
+logistic (float[rows, channels] x) => (float[rows, classes] logits) {
+    logits = Gemm (x, weight, bias)
+}""")
+
+# Rows run along the last axis here, so that each Gather copies runs of values and not single ones.
+TREES = parser.parse_graph("""
+trees (float[rows, width] x) => (float[rows, classes] logits) <int64[1] first_axis = {0}> {
+    by_channel = Transpose (x)
+    asked = Gather <axis = 0> (by_channel, channels)
+    above = Greater (asked, borders)
+    answers = Cast <to = 1> (above)
+    spelled = Mul (answers, powers)
+    leaf = ReduceSum <keepdims = 0> (spelled, first_axis)
+    offset = Add (leaf, first_leaves)
+    position = Cast <to = 6> (offset)
+    scores = Gather <axis = 0> (leaves, position)
+    logits = ReduceSum <keepdims = 0> (scores, first_axis)
+}""")
+
+_LOG_PROBABILITIES = parser.parse_graph("""
+head (float[rows, classes] logits) => (float[rows, classes] floored) {
+    shifted = Add (logits, prior_shift)
+    normalised = LogSoftmax <axis = 1> (shifted)
+    floored = Max (normalised, floor)
+}""")
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One member, from a fold's filled values to log probabilities."""
+
+    encoder: Encoder[Any]
+    graph: onnx.GraphProto
+    weights: Mapping[str, NDArray[Any]]
+    prior_shift: NDArray[Any]
+
+
+def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
+    """A model from `fold_0`, `fold_1`... to each learner's log probabilities, averaged over the folds."""
+    joined = onnx.GraphProto(name="maxminus")
+    for learner, by_fold in branches.items():
+        ends = []
+        for fold, branch in enumerate(by_fold):
+            head = {"prior_shift": branch.prior_shift.astype(np.float32), "floor": np.array(LOG_FLOOR, np.float32)}
+            value = f"fold_{fold}"
+            steps = [(_ENCODER, vars(branch.encoder)), (branch.graph, branch.weights), (_LOG_PROBABILITIES, head)]
+            for step, (graph, weights) in enumerate(steps):
+                value = _append(joined, graph, weights, f"{learner}/{fold}/{step}/", value)
+            ends.append(value)
+        joined.node.append(helper.make_node("Mean", ends, [learner]))
+        joined.output.append(helper.make_tensor_value_info(learner, TensorProto.FLOAT, ["rows", "classes"]))
+    for fold in range(len(next(iter(branches.values())))):
+        joined.input.append(helper.make_tensor_value_info(f"fold_{fold}", TensorProto.FLOAT, ["rows", "inputs"]))
+    model = helper.make_model_gen_version(joined, opset_imports=[helper.make_opsetid("", OPSET)])
+    return bytes(model.SerializeToString())
+
+
+def _append(
+    joined: onnx.GraphProto, graph: onnx.GraphProto, weights: Mapping[str, NDArray[Any]], prefix: str, source: str
+) -> str:
+    """Add a copy of `graph` with these weights that reads `source`, and return the name of its result."""
+    part = compose.add_prefix_graph(graph, prefix)
+    tensors = {tensor.name: tensor for tensor in part.initializer}
+    tensors |= {prefix + name: numpy_helper.from_array(array, prefix + name) for name, array in weights.items()}
+    needed = set()
+    for node in part.node:
+        # The prefix skips weights that the graph only names, and has not declared.
+        node.input[:] = [name if not name or name.startswith(prefix) else prefix + name for name in node.input]
+        needed.update(node.input)
+    joined.node.append(helper.make_node("Identity", [source], [part.input[0].name]))
+    joined.node.extend(part.node)
+    joined.initializer.extend(tensor for name, tensor in tensors.items() if name in needed)
+    return str(part.output[0].name)

@@ -1,0 +1,1 @@
+"""Calibration and the figures, from out-of-fold predictions."""

@@ -1,0 +1,111 @@
+"""How well probabilities match outcomes: the figures and the curves, each with its interval."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ml.evaluation.bootstrap import Estimate, estimate, resample
+from ml.evaluation.figures import Scorer
+from ml.evaluation.one_class import GRID, THRESHOLDS, OneClass
+from ml.evaluation.scored import Decision, Scored
+from ml.types import Floats, Frozen
+
+RISK_BINS = 20
+
+
+class Curve(Frozen):
+    """Points on a fixed grid, so that no single patient can be read off, with a 95% band."""
+
+    x: list[float]
+    y: list[float]
+    low: list[float]
+    high: list[float]
+
+
+class Curves(Frozen):
+    roc: Curve
+    precision_recall: Curve
+    calibration: Curve
+    net_benefit: Curve
+    net_benefit_of_treating_all: list[float]
+    risks_with_outcome: list[int]
+    """Rows of this class, in twenty bins of risk from 0 to 1."""
+    risks_without_outcome: list[int]
+
+
+class ClassPerformance(Frozen):
+    name: str
+    rows: int
+    metrics: dict[str, Estimate]
+    """This class against the rest. A figure that is undefined, such as PPV with no positive call, is absent."""
+    auroc_standard_error: float | None = None
+    """By DeLong's method, given only where every row is a different patient."""
+    curves: Curves | None = None
+
+
+class Performance(Frozen):
+    rows: int
+    threshold: float | None
+    """The risk from which a class is called. Without one, the likeliest class is."""
+    metrics: dict[str, Estimate]
+    by_class: list[ClassPerformance]
+    confusion_matrix: list[list[int]]
+    """Observed classes down and predicted classes across, in the order of the model's classes."""
+
+
+def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> Performance:
+    scorer = Scorer(scored, decision)
+    estimates = estimate(scorer, scored.groups, len(decision.classes))
+    confusion = scorer.confusion(np.ones(len(scored.labels))).astype(int)
+    independent = len(np.unique(scored.groups)) == len(scored.groups)
+    by_class = []
+    for label, name in enumerate(decision.classes):
+        own = scorer.one_class[label]
+        examined = ("auroc", label) in estimates
+        variance = own.delong_variance() if examined and independent else np.nan
+        by_class.append(
+            ClassPerformance(
+                name=name,
+                rows=confusion[label].sum(),
+                metrics={key[0]: each for key, each in estimates.items() if isinstance(key, tuple) and key[1] == label},
+                auroc_standard_error=None if np.isnan(variance) else variance**0.5,
+                curves=_curves(own, scored) if examined and with_curves else None,
+            )
+        )
+    return Performance(
+        rows=len(scored.labels),
+        threshold=decision.threshold,
+        metrics={key: each for key, each in estimates.items() if isinstance(key, str)},
+        by_class=by_class,
+        confusion_matrix=confusion.tolist(),
+    )
+
+
+def _curves(own: OneClass, scored: Scored) -> Curves:
+    def heights(weights: Floats) -> Floats:
+        parts = (*own.roc_and_precision(weights), own.net_benefit(weights), own.calibration_points(weights)[1])
+        return np.concatenate(parts)
+
+    points = iter(resample(heights, scored.groups, scored.probabilities.shape[1]))
+    mean_risks = own.calibration_points(np.ones(len(scored.labels)))[0]
+    roc, precision, benefit, calibration = (
+        _curve(xs, [next(points) for _ in xs]) for xs in (GRID, GRID, THRESHOLDS, mean_risks)
+    )
+    with_outcome, without = (
+        np.histogram(own.risks[own.events == is_event], RISK_BINS, (0, 1))[0] for is_event in (1, 0)
+    )
+    return Curves(
+        roc=roc,
+        precision_recall=precision,
+        calibration=calibration,
+        net_benefit=benefit,
+        net_benefit_of_treating_all=own.net_benefit_of_treating_all().round(5).tolist(),
+        risks_with_outcome=with_outcome.tolist(),
+        risks_without_outcome=without.tolist(),
+    )
+
+
+def _curve(xs: Floats, points: Sequence[Estimate | None]) -> Curve:
+    rows = [(x, point.value, point.low, point.high) for x, point in zip(xs, points, strict=True) if point]
+    x, y, low, high = np.reshape(rows, (-1, 4)).round(5).T.tolist()
+    return Curve(x=x, y=y, low=low, high=high)

@@ -1,0 +1,1 @@
+"""Torch modules that map encoded rows to logits."""

@@ -1,0 +1,66 @@
+"""How a job trains."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ml.types import Frozen
+
+NetworkName = Literal["swin", "swin-paper", "transformer", "resnet50", "dnn", "mlp"]
+Learner = Literal[NetworkName, "logistic", "trees"]
+Regularizer = Literal["max-minus", "in-batch", "random", "r-drop", "none"]
+NegativeLoss = Literal["mse", "kl"]
+Imputation = Literal["mode", "random", "bayes", "constant"]
+
+_NETWORK_OPTIONS = ("regularizer", "negative_loss", "alpha", "dropout", "epochs")
+
+
+class TrainingOptions(Frozen):
+    model: Literal["auto", Learner] = "auto"
+    """`auto` blends the Swin with logistic regression and boosted trees."""
+    regularizer: Regularizer = "max-minus"
+    """How negatives are made. `r-drop` makes none, and `none` is plain cross-entropy."""
+    negative_loss: NegativeLoss = "mse"
+    """The distance between a patient's prediction and its negative's."""
+    alpha: Annotated[float, Field(gt=0, le=1000, strict=True)] | None = None
+    """The weight of the regularizer. Chosen from the data unless given."""
+    dropout: Annotated[float, Field(ge=0, le=0.9, strict=True)] | None = None
+    """Chosen from the data unless given."""
+    epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
+    """Train for exactly this many epochs, in place of early stopping."""
+    imputation: Imputation = "mode"
+    """How gaps in booleans and categories are filled. Numbers take their mean."""
+    cleaning: Literal["none", "bdr", "bdr-classic"] = "none"
+    """Remove mislabelled training rows. `bdr-classic` is the published method, which harms rare classes."""
+    feature_selection: Literal["none", "genetic"] = "none"
+    """Search for a smaller set of features."""
+    balance: Annotated[bool, Field(strict=True)] = False
+    """Resample rare classes upward. Probabilities are corrected back to the true prevalence."""
+    seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
+    """The same seed, table and options give the same model."""
+    time_limit_seconds: Annotated[float, Field(ge=1, le=30 * 86_400, strict=True)] | None = None
+    """Stop training in time to register the best model so far."""
+
+    @property
+    def learners(self) -> tuple[Learner, ...]:
+        return ("swin", "logistic", "trees") if self.model == "auto" else (self.model,)
+
+    @property
+    def uses_negatives(self) -> bool:
+        return self.regularizer not in ("r-drop", "none")
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        fields = type(self).model_fields
+        changed = [name for name in _NETWORK_OPTIONS if getattr(self, name) != fields[name].default]
+        if self.model in ("logistic", "trees") and changed:
+            raise ValueError(f"`{changed[0]}` applies to networks, and model {self.model} is not one")
+        if self.cleaning == "bdr-classic" and self.model in ("auto", "logistic", "trees"):
+            raise ValueError("bdr-classic removes rows between one network's epochs: set `model` to one, such as mlp")
+        if self.negative_loss != "mse" and not self.uses_negatives:
+            raise ValueError(f"`negative_loss` needs negatives, and regularizer {self.regularizer} makes none")
+        if self.alpha is not None and self.regularizer == "none":
+            raise ValueError("`alpha` weighs the regularizer, and there is none")
+        if self.dropout == 0 and self.regularizer == "r-drop":
+            raise ValueError("r-drop compares two passes under different dropout, so `dropout` cannot be 0")
+        return self

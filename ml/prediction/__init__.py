@@ -1,0 +1,1 @@
+"""Answering for patients: probabilities, prediction sets, abstention and explanations."""

@@ -1,0 +1,54 @@
+"""What the model says of each patient."""
+
+from itertools import compress
+
+import numpy as np
+
+from ml.bundle.predictor import Predictor
+from ml.evaluation.scored import Decision
+from ml.messages import Notice
+from ml.prediction.conformal import prediction_sets
+from ml.prediction.explanation import Explanation, explain
+from ml.prediction.inputs import Inputs
+from ml.types import Frozen
+
+
+class Prediction(Frozen):
+    label: str | None
+    """The likeliest class, or the one that the version's threshold calls. Null when the model abstains."""
+    probabilities: dict[str, float]
+    prediction_set: list[str]
+    """The classes that cannot be ruled out. It holds the true class about 90% of the time."""
+    imputed: list[str]
+    """The features that were missing and have been filled in."""
+    warnings: list[Notice]
+    abstention: Notice | None = None
+    """Why there is no label. The probabilities are then not to be trusted."""
+    explanation: Explanation | None = None
+
+
+def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = False) -> list[Prediction]:
+    schema, manifest = predictor.schema, predictor.manifest
+    decision = Decision.of(schema)
+    probabilities = predictor.probabilities(inputs.values)
+    called = decision.call(probabilities)
+    sets = prediction_sets(probabilities, manifest.set_cutoffs, called).tolist()
+    abstentions = manifest.envelope.reasons(schema, inputs.values)
+    names = [feature.name for feature in schema.features]
+    missing = np.isnan(inputs.values).tolist()
+    return [
+        Prediction(
+            label=None if row in abstentions else schema.classes[label],
+            probabilities=dict(zip(schema.classes, risks, strict=True)),
+            prediction_set=list(compress(schema.classes, sets[row])),
+            imputed=list(compress(names, missing[row])),
+            warnings=inputs.warnings.get(row, []),
+            abstention=abstentions.get(row),
+            explanation=(
+                explain(predictor, inputs.values[row], label if decision.positive is None else decision.positive)
+                if with_explanations
+                else None
+            ),
+        )
+        for row, (label, risks) in enumerate(zip(called.tolist(), probabilities.tolist(), strict=True))
+    ]

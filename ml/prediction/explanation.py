@@ -1,0 +1,40 @@
+"""Each feature's contribution to one patient's risk: Shapley values, from a fixed sample of orderings."""
+
+import numpy as np
+
+from ml.bundle.predictor import Predictor
+from ml.types import Floats, Frozen
+
+_PREDICTIONS = 400  # For one explanation.
+
+
+class Explanation(Frozen):
+    explained_class: str
+    """The positive class of two, or else the likeliest."""
+    baseline: float
+    """That class's probability for a typical patient, with each number at its mean and the rest at their mode."""
+    contributions: dict[str, float]
+    """Largest first. They add up to this patient's probability minus the baseline."""
+
+
+def explain(predictor: Predictor, patient: Floats, label: int) -> Explanation:
+    typical = np.array(predictor.manifest.typical)
+    differing = np.flatnonzero(patient != typical)
+    pairs = min(max(_PREDICTIONS // (2 * len(differing) + 1), 1), 32)
+    ranks = np.random.default_rng(0).random((pairs, len(differing))).argsort(axis=1)
+    ranks = np.vstack([ranks, len(differing) - 1 - ranks])  # Each ordering with its reverse, which halves the error.
+
+    # Step k of a walk holds the patient's values for the first k features of its ordering.
+    walks = np.tile(typical, (len(ranks), len(differing) + 1, 1))
+    taken = ranks[:, None, :] < np.arange(len(differing) + 1)[None, :, None]
+    walks[:, :, differing] = np.where(taken, patient[differing], typical[differing])
+    risks = predictor.probabilities(walks.reshape(-1, len(typical)))[:, label].reshape(len(ranks), -1)
+
+    shares = np.zeros(len(typical))
+    shares[differing] = np.take_along_axis(np.diff(risks, axis=1), ranks, axis=1).mean(axis=0)
+    features = predictor.schema.features
+    return Explanation(
+        explained_class=predictor.schema.classes[label],
+        baseline=risks[0, 0],
+        contributions={features[at].name: shares[at] for at in np.argsort(-np.abs(shares), kind="stable")},
+    )

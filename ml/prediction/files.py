@@ -1,0 +1,91 @@
+"""Scoring a file: one line out for each row in."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ml.bundle.format import Bundle
+from ml.bundle.predictor import Predictor
+from ml.cohort.cohort import Schema
+from ml.messages import InputError
+from ml.prediction.answers import Prediction, answer
+from ml.prediction.inputs import NOTHING_KNOWN, check_names, read_rows
+from ml.schema.identifiers import is_named_like_identifier
+from ml.tables.header import numbered_name
+from ml.tables.options import ReadOptions
+from ml.tables.reading import read_table
+from ml.tables.table import Table
+
+_CELLS_AT_A_TIME = 200_000
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@＝＠]|[+\-＋－](?![0-9]*\.?[0-9]+\Z))")
+
+
+@dataclass(frozen=True)
+class ScoredFile:
+    csv: bytes
+    rows: int
+
+
+def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -> ScoredFile:
+    predictor = Predictor(Bundle.from_bytes(bundle))
+    schema = predictor.schema
+    table = read_table(data, replace(options or ReadOptions(), expected_names=schema.known_names))
+    identifiers = _check_columns(schema, table)
+    results = ["label", *(f"probability_{name}" for name in schema.classes)]
+    results += ["prediction_set", "imputed", "warnings", "abstention", "error"]
+
+    output = io.BytesIO()
+    # Excel takes a CSV for UTF-8 only if it starts with a byte order mark.
+    text = io.TextIOWrapper(output, "utf-8-sig", newline="")
+    writer = csv.writer(text)
+    echoed = [f"input_{name}" if name in ("row", *results) else name for name in identifiers]
+    writer.writerow(map(as_inert_text, ["row", *echoed, *results]))
+    step = max(_CELLS_AT_A_TIME // len(schema.features), 1)
+    for start in range(0, table.rows, step):
+        inputs = read_rows(schema, table, start, start + step)
+        for offset in np.flatnonzero(np.isnan(inputs.values).all(axis=1)).tolist():
+            inputs.errors.setdefault(offset, NOTHING_KNOWN)
+        for offset, prediction in enumerate(answer(predictor, inputs)):
+            error = inputs.errors.get(offset)
+            own = [as_inert_text(table.columns[name][start + offset].strip()) for name in identifiers]
+            cells = _cells(prediction) if error is None else [""] * (len(results) - 1)
+            writer.writerow([start + offset + 1, *own, *cells, error])
+    text.flush()
+    return ScoredFile(output.getvalue(), table.rows)
+
+
+def as_inert_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def _cells(prediction: Prediction) -> list[str | float]:
+    warnings = (f"{each.column}: {each.message}" for each in prediction.warnings)
+    lists = ["; ".join(prediction.prediction_set), "; ".join(prediction.imputed), " ".join(warnings)]
+    return [
+        as_inert_text(prediction.label or ""),
+        *prediction.probabilities.values(),
+        *map(as_inert_text, lists),
+        as_inert_text(prediction.abstention.message) if prediction.abstention else "",
+    ]
+
+
+def _check_columns(schema: Schema, table: Table) -> list[str]:
+    """Refuse a file whose columns cannot be matched, and return those that identify its rows."""
+    if not table.has_header:
+        is_numbered = schema.columns[0] == numbered_name(0)
+        without_outcome = schema.columns[:-1] if schema.columns[-1] == schema.target else None
+        if not is_numbered or list(table.columns) not in (schema.columns, without_outcome):
+            raise InputError(
+                "no_header",
+                "The file's first row names none of the model's features. Without a header, a file must have the "
+                "same numbered columns as the training table.",
+            )
+    new = [name for name in table.columns if name not in schema.known_names]
+    check_names(schema, (name for name in new if not is_named_like_identifier(name)), "The file has a column")
+    if not any(feature.name in table.columns for feature in schema.features):
+        raise InputError("no_values", "The file has none of the model's features.")
+    return [name for name in table.columns if name in schema.identifiers or name in new]

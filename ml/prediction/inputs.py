@@ -1,0 +1,81 @@
+"""Patients as values, from a request or a table. Either way each cell goes through its feature's `read`."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ml.cohort.cohort import Schema
+from ml.messages import InputError, Notice, quote, suggestion
+from ml.schema.features import Reading
+from ml.tables.header import clean_name
+from ml.tables.table import Table
+from ml.tables.values import as_text
+from ml.types import Floats
+
+NOTHING_KNOWN = "Every feature is missing or unknown, so there is nothing to predict from."
+
+
+@dataclass
+class Inputs:
+    values: Floats  # (rows, features), NaN where missing
+    warnings: defaultdict[int, list[Notice]] = field(default_factory=lambda: defaultdict(list))
+    errors: dict[int, str] = field(default_factory=dict)
+
+    def note(self, row: int, column: str, reading: Reading) -> None:
+        if reading.error:
+            self.errors.setdefault(row, f"Field {quote(column)}: {reading.error}.")
+        elif reading.warning:
+            self.warnings[row].append(Notice(code=reading.warning[0], column=column, message=reading.warning[1]))
+
+
+def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]]) -> Inputs:
+    """One unreadable value refuses them all."""
+    inputs = Inputs(np.empty((len(patients), len(schema.features))))
+    for row, given in enumerate(patients):
+        patient = {clean_name(name): value for name, value in given.items()}
+        if len(patient) < len(given):
+            raise InputError("duplicate_field", f"Patient {row + 1} has two fields that differ only in spacing.")
+        check_names(schema, patient, f"Patient {row + 1} has a field")
+        for position, feature in enumerate(schema.features):
+            value = patient.get(feature.name)
+            if isinstance(value, list | dict) or (isinstance(value, float) and not math.isfinite(value)):
+                reading = Reading(error="the value must be a finite number, a boolean, text or null")
+            else:
+                reading = feature.read(as_text(value))
+            inputs.values[row, position] = reading.value
+            inputs.note(row, feature.name, reading)
+        if row in inputs.errors:
+            raise InputError("unreadable_value", f"Patient {row + 1}. {inputs.errors[row]}")
+        if np.isnan(inputs.values[row]).all():
+            raise InputError("no_values", f"Patient {row + 1}. {NOTHING_KNOWN}")
+    return inputs
+
+
+def read_rows(schema: Schema, table: Table, start: int = 0, stop: int | None = None) -> Inputs:
+    """A span of a table's rows. An unreadable value spoils its own row only."""
+    rows = range(table.rows)[start:stop]
+    inputs = Inputs(np.full((len(rows), len(schema.features)), np.nan))
+    inputs.errors |= {row - start: table.faults[row] for row in rows if row in table.faults}
+    for position, feature in enumerate(schema.features):
+        if (cells := table.columns.get(feature.name)) is None:
+            continue
+        declared = table.declared_missing.get(feature.name, ())
+        used, codes = np.unique(cells.codes[start:stop], return_inverse=True)
+        texts = (cells.distinct[code] for code in used.tolist())
+        readings = [Reading() if text in declared else feature.read(text) for text in texts]
+        inputs.values[:, position] = np.array([reading.value for reading in readings])[codes]
+        noteworthy = np.array([bool(reading.warning or reading.error) for reading in readings])
+        for row in np.flatnonzero(noteworthy[codes]).tolist():
+            inputs.note(row, feature.name, readings[codes[row]])
+    return inputs
+
+
+def check_names(schema: Schema, names: Iterable[str], subject: str) -> None:
+    """A misspelt feature would otherwise be imputed, and give a plausible wrong number."""
+    for name in names:
+        if name not in schema.known_names:
+            hint = suggestion(name, [feature.name for feature in schema.features])
+            raise InputError("unknown_field", f"{subject} {quote(name)}, which the model does not know. {hint}")

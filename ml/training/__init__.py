@@ -1,0 +1,1 @@
+"""The objective, the learners and the pass over the folds."""

@@ -1,0 +1,102 @@
+"""One pass over the folds: its members together are the model, and their held-out predictions its figures."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ml.bundle.graph import Branch, join_branches
+from ml.bundle.parity import probe_rows
+from ml.cohort.cohort import Cohort, Rows
+from ml.cohort.splits import FOLDS, assign_parts
+from ml.evaluation.blend import as_log_probabilities
+from ml.messages import TrainingError
+from ml.options import Learner, TrainingOptions
+from ml.training.fold import Fold
+from ml.training.members import Team, train_teams
+from ml.training.pace import Pace, Progress
+from ml.training.parallel import Report, Task, run_tasks
+from ml.training.preparation import prepare_fold
+from ml.training.recipe import HEAVY_NETWORKS
+from ml.types import Floats, Integers
+
+SHARE_OF_JOB = 0.85
+
+
+@dataclass(frozen=True)
+class Crossing:
+    folds: list[Fold]
+    teams: dict[Learner, Team]
+    unseen: Rows  # Every row that some fold held out, in the table's order.
+    fold_of_row: Integers
+    log_probabilities: Floats  # (learners, unseen rows, classes), each from the fold that held the row out
+    probe: Floats
+    probe_answers: Floats  # (learners, probe rows, classes), averaged over the folds
+
+    def graph(self, folds: Sequence[int] | None = None) -> bytes:
+        """The ONNX model of these folds' members, or of all."""
+        chosen = range(len(self.folds)) if folds is None else folds
+        return join_branches(
+            {
+                learner: [
+                    Branch(team.members[at].encoder, team.graph, team.members[at].weights, self.folds[at].prior_shift)
+                    for at in chosen
+                ]
+                for learner, team in self.teams.items()
+            }
+        )
+
+
+def cross_train(
+    cohort: Cohort, options: TrainingOptions, processes: int, report: Callable[[Progress], None], started: float
+) -> Crossing:
+    rows = cohort.rows
+    is_heavy = options.model in HEAVY_NETWORKS
+    parts = assign_parts(rows.labels, rows.groups, FOLDS, options.seed)
+    held_out = [np.flatnonzero(parts == part) for part in range(1 if is_heavy else FOLDS)]
+    budget = _training_seconds(options, len(rows))
+
+    def prepare(part: int, pace: Pace) -> Fold:
+        return prepare_fold(cohort.schema, rows[parts != part], options, options.seed * FOLDS + part, pace)
+
+    def span(stage: str, start: float, end: float) -> Report:
+        return lambda done, curves: report(
+            Progress(stage=stage, fraction=start + done * (end - start), learning_curves=curves)
+        )
+
+    share = 0.4 if options.cleaning == "bdr" or options.feature_selection != "none" else 0.03
+    tasks = [Task(partial(prepare, part)) for part in range(len(held_out))]
+    folds = run_tasks(tasks, processes, span("preparing folds", 0.02, share), started + budget * 0.4)
+
+    probe = probe_rows(rows.values, few=is_heavy)
+    queries = [np.vstack([probe, rows.values[held]]) for held in held_out]
+    teams = train_teams(folds, queries, options, processes, span("training", share, SHARE_OF_JOB), started + budget)
+
+    answers = [_answers(teams, at, fold) for at, fold in enumerate(folds)]
+    positions = np.concatenate(held_out)
+    order = np.argsort(positions)
+    return Crossing(
+        folds=folds,
+        teams=teams,
+        unseen=rows[positions[order]],
+        fold_of_row=parts[positions[order]],
+        log_probabilities=np.concatenate([each[:, len(probe) :] for each in answers], axis=1)[:, order],
+        probe=probe,
+        probe_answers=np.mean([each[:, : len(probe)] for each in answers], axis=0),
+    )
+
+
+def _training_seconds(options: TrainingOptions, rows: int) -> float:
+    """The time limit, less what evaluating, checking and registering will take."""
+    if options.time_limit_seconds is None:
+        return math.inf
+    return max(options.time_limit_seconds * 0.9 - 6 - rows / 2_500, options.time_limit_seconds * 0.2)
+
+
+def _answers(teams: dict[Learner, Team], position: int, fold: Fold) -> Floats:
+    logits = np.stack([team.members[position].logits + fold.prior_shift for team in teams.values()])
+    if not np.isfinite(logits).all():
+        raise TrainingError("prediction_not_finite", "A trained model gave a result that is not a finite number.")
+    return as_log_probabilities(logits)

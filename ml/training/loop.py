@@ -1,0 +1,101 @@
+"""The one training loop."""
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from ml.messages import TrainingError
+from ml.training.history import History
+from ml.training.pace import Pace
+from ml.training.recipe import Recipe
+
+# The loss to descend and its plain cross-entropy, for a network and a batch of row positions.
+BatchLoss = Callable[[nn.Module, Tensor], tuple[Tensor, Tensor]]
+# Called with the epoch, the averaged network and the rows in use. Returns the rows to go on with, or None to halt.
+EpochHook = Callable[[int, nn.Module, Tensor], Tensor | None]
+
+
+@dataclass
+class Loop:
+    network: nn.Module
+    recipe: Recipe
+    batch_loss: BatchLoss
+    validation: tuple[Callable[[nn.Module], Tensor], Tensor] | None = None  # The inner split's logits and labels.
+    after_epoch: EpochHook = lambda epoch, network, rows: rows
+    pace: Pace = field(default_factory=Pace)
+
+    def __post_init__(self) -> None:
+        self.history = History()
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self._averaged, self._current = _float_state(self.average), _float_state(self.network)
+        self._optimizer = torch.optim.AdamW(
+            self.network.parameters(), self.recipe.learning_rate, weight_decay=self.recipe.weight_decay, fused=True
+        )
+        self._steps = 0
+
+    def run(self, rows: Tensor) -> nn.Module:
+        """Train on the rows at these positions, and return the averaged network at its best epoch."""
+        best_loss, best_state = math.inf, None
+        for epoch in range(1, self.recipe.epochs + 1):
+            self.history.training_loss.append(_finite(self._train_epoch(rows), epoch))
+            if self.validation is None:
+                self.history.chosen_epoch = epoch
+            else:
+                logits, labels = self.validation
+                loss = _finite(cross_entropy(logits(self.average), labels), epoch)
+                self.history.validation_loss.append(loss)
+                if loss < best_loss - 1e-4:
+                    best_loss, best_state = loss, [tensor.clone() for tensor in self._averaged]
+                    self.history.chosen_epoch = epoch
+            self.pace.report(
+                epoch / self.recipe.epochs, (self.history.validation_loss or self.history.training_loss)[-1]
+            )
+            remaining = self.after_epoch(epoch, self.average, rows)
+            if remaining is None or self.history.hit_time_limit or self._has_stalled(epoch):
+                break
+            rows = remaining
+        if best_state is not None:
+            torch._foreach_copy_(self._averaged, best_state)
+        return self.average
+
+    def _has_stalled(self, epoch: int) -> bool:
+        patience = self.recipe.patience
+        return patience is not None and epoch - (self.history.chosen_epoch or 0) >= patience
+
+    def _train_epoch(self, rows: Tensor) -> Tensor:
+        shuffled = rows[torch.randperm(len(rows), device=rows.device)]
+        losses = []
+        # Equal batches, since a last batch of one row would be its own maximum.
+        for batch in shuffled.tensor_split(math.ceil(len(rows) / self.recipe.batch_size)):
+            loss, plain = self.batch_loss(self.network, batch)
+            self._optimizer.zero_grad()
+            loss.backward()
+            self._optimizer.step()
+            self._steps += 1
+            decay = min(self.recipe.averaging, self._steps / (self._steps + 4))  # Forget the random start soon.
+            torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
+            # Kept on the device, so that a GPU is waited for once an epoch. 0 × loss carries a NaN along.
+            losses.append(plain.detach() + 0 * loss.detach())
+            if self.pace.is_overdue:
+                self.history.hit_time_limit = True
+                break
+        return torch.stack(losses).mean()
+
+
+def _float_state(network: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+
+
+def _finite(loss: Tensor, epoch: int) -> float:
+    if not math.isfinite(value := loss.item()):
+        raise TrainingError(
+            "loss_not_finite",
+            f"The loss stopped being a finite number in epoch {epoch}, so no model was registered. "
+            "Look for extreme values in the table, or try a smaller `alpha`.",
+        )
+    return value

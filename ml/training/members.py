@@ -1,0 +1,78 @@
+"""Training every learner on every fold, and gathering each learner's ONNX graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import onnx
+
+from ml.bundle import graph
+from ml.networks.export import export_graph
+from ml.options import Learner, TrainingOptions
+from ml.preprocessing.encoding import channel_counts
+from ml.training.fold import Fold, Member
+from ml.training.logistic import fit_logistic
+from ml.training.network import build_network, choose_device, fit_network
+from ml.training.pace import Pace
+from ml.training.parallel import Report, Task, run_tasks
+from ml.training.recipe import Recipe, choose_recipe
+from ml.training.trees import fit_trees
+from ml.types import Floats
+
+_COSTS: dict[Learner, float] = {"logistic": 0.1, "trees": 0.5}  # Beside 1 for a network.
+
+
+@dataclass(frozen=True)
+class Team:
+    """One learner's members, in the order of the folds."""
+
+    members: list[Member]
+    graph: onnx.GraphProto
+    recipe: Recipe | None
+
+
+def recipe_for(learner: Learner, options: TrainingOptions, rows: int) -> Recipe | None:
+    return None if learner == "logistic" or learner == "trees" else choose_recipe(learner, options, rows)
+
+
+def fit_member(
+    learner: Learner, recipe: Recipe | None, options: TrainingOptions, fold: Fold, queries: Floats, pace: Pace
+) -> Member:
+    if recipe is not None:
+        return fit_network(fold, queries, pace, recipe, options, choose_device())
+    return (fit_logistic if learner == "logistic" else fit_trees)(fold, queries, pace)
+
+
+def train_teams(
+    folds: Sequence[Fold],
+    queries: Sequence[Floats],
+    options: TrainingOptions,
+    processes: int,
+    report: Report,
+    deadline: float,
+) -> dict[Learner, Team]:
+    # One recipe for all folds gives their networks one shape, so that one graph serves them.
+    recipes = {learner: recipe_for(learner, options, len(folds[0].rows)) for learner in options.learners}
+    on_gpu = choose_device() == "cuda"
+    tasks: dict[tuple[Learner, int | None], Task] = {}
+    for learner, recipe in recipes.items():
+        if recipe is not None:
+            tasks[learner, None] = Task(partial(_export, folds[0], recipe), cost=0.2)
+        for position, (fold, asked) in enumerate(zip(folds, queries, strict=True)):
+            fit = partial(fit_member, learner, recipe, options, fold, asked)
+            tasks[learner, position] = Task(fit, _COSTS.get(learner, 1), in_parent=on_gpu and recipe is not None)
+    order = sorted(tasks, key=lambda key: (key[1] is not None, -tasks[key].cost))  # Short tasks fill the last gaps.
+    results = dict(zip(order, run_tasks([tasks[key] for key in order], processes, report, deadline), strict=True))
+    written = {"logistic": graph.LOGISTIC, "trees": graph.TREES}
+    return {
+        learner: Team(
+            [results[learner, position] for position in range(len(folds))],
+            written[learner] if recipe is None else results[learner, None],
+            recipe,
+        )
+        for learner, recipe in recipes.items()
+    }
+
+
+def _export(fold: Fold, recipe: Recipe, pace: Pace) -> onnx.GraphProto:
+    return export_graph(build_network(fold.schema, recipe), sum(channel_counts(fold.schema.features, recipe.bins)))

@@ -1,0 +1,67 @@
+"""Training one network on one fold."""
+
+from typing import Any
+
+import joblib
+import numpy as np
+import torch
+from torch import nn
+
+from ml.cohort.cohort import Rows, Schema
+from ml.networks.catalogue import NETWORKS
+from ml.options import TrainingOptions
+from ml.preprocessing.encoding import Encoder, channel_counts, fit_encoder
+from ml.training.classic_bdr import ClassicBdr
+from ml.training.fold import Fold, Member
+from ml.training.loop import Loop
+from ml.training.pace import Pace
+from ml.training.passes import Passes
+from ml.training.recipe import HEAVY_NETWORKS, Recipe
+from ml.training.trees import feature_relevance
+from ml.types import Floats
+
+_INPUT_VARIANCE = 6.0  # What the features' gains share out, however many features there are.
+
+
+def choose_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def build_network(schema: Schema, recipe: Recipe) -> nn.Module:
+    return NETWORKS[recipe.network](channel_counts(schema.features, recipe.bins), len(schema.classes), recipe.dropout)
+
+
+def fit_network(
+    fold: Fold, queries: Floats, pace: Pace, recipe: Recipe, options: TrainingOptions, device: str = "cpu"
+) -> Member:
+    torch.manual_seed(fold.seed)
+    torch.set_num_threads(joblib.cpu_count() if recipe.network in HEAVY_NETWORKS else 1)
+    fit, stop = (fold.rows, None) if recipe.patience is None else fold.inner_split()
+    encoder = _encoder(fold, fit, recipe)
+    passes = Passes(fold, fit, encoder, recipe, options, device)
+
+    network = build_network(fold.schema, recipe)
+    *_, output_bias = network.parameters()
+    output_bias.data = torch.tensor(np.log(np.bincount(fit.labels) / len(fit))).float()  # Start at the prevalence.
+    validation = None if stop is None else (passes.logits_for(stop.values), passes.tensor(stop.labels).long())
+    loop = Loop(network.to(device), recipe, passes.batch_loss, validation, pace=pace)
+    bdr = None
+    if options.cleaning == "bdr-classic":
+        loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.labels)
+        loop.history.error_variance = bdr.variances
+
+    # Full precision outside autocast, or a GPU's convolutions would fail the parity check.
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        network = loop.run(torch.arange(len(fit), device=device))
+        logits = passes.logits_for(queries)(network).cpu().numpy()
+    weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    return Member(encoder, weights, logits, loop.history, bdr and bdr.outcome(fit.numbers))
+
+
+def _encoder(fold: Fold, fit: Rows, recipe: Recipe) -> Encoder[Any]:
+    encoder = fit_encoder(fold.schema.features, fold.rows.values, fold.kept, bins=recipe.bins)
+    if not recipe.relevance_power:
+        return encoder
+    # A network learns noise from weak features as fast as signal from strong ones, unless they are turned down.
+    gains = feature_relevance(fold, fit) ** recipe.relevance_power
+    return encoder.amplified(gains * np.sqrt(_INPUT_VARIANCE / np.square(gains).sum()))

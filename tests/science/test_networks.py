@@ -1,0 +1,47 @@
+import pytest
+import torch
+from timm.models.swin_transformer import SwinTransformerStage
+
+from ml.networks.catalogue import NETWORKS
+from ml.networks.comparators import RowImage
+from ml.networks.swin import DIM, TableSwin
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("features", [1, 24, 750])
+def test_every_network_takes_any_width_and_ends_in_its_output_bias(name, features):
+    network, x = NETWORKS[name]([2] * features, 7, 0.1).eval(), torch.randn(2, 2 * features)
+    *_, bias = network.parameters()
+    with torch.no_grad():
+        before = network(x)
+        bias += torch.arange(7)
+        assert torch.allclose(network(x) - before, torch.arange(7.0).expand(2, 7), atol=1e-3)
+
+
+def test_windows_and_shifts_are_at_work_on_24_features():
+    torch.manual_seed(0)
+    network = TableSwin([2] * 24, 7, 0.0)
+    assert isinstance(network.stage, SwinTransformerStage)
+
+    def columns_reached(blocks, column):
+        grid = torch.randn(1, *network.grid, DIM, requires_grad=True)
+        blocks(grid)[0, 0, column].square().sum().backward()
+        return (grid.grad[0].abs().sum(dim=(0, 2)) > 1e-12).tolist()
+
+    plain, shifted = network.stage.blocks
+    assert columns_reached(plain, 1) == [True, True, False, False]
+    assert columns_reached(shifted, 1) == [False, True, True, False]
+    assert columns_reached(shifted, 0) == [True, False, False, False]  # The mask keeps the ends apart.
+    assert columns_reached(network.stage, 1) == [True] * 4
+
+
+def test_every_channel_reaches_exactly_one_token():
+    embedding = TableSwin([2, 10, 5, 2, 2, 65, 3], 2, 0.0).embedding
+    change = embedding(torch.eye(89)) - embedding(torch.zeros(1, 89))
+    assert (change.abs().sum(dim=2) > 0).sum(dim=1).tolist() == [1] * 89
+
+
+def test_a_row_becomes_an_image_in_reading_order():
+    image = RowImage(3)(torch.tensor([[1.0, 2, 3]]))[0, 0]
+    assert image.shape == (56, 56)
+    assert image[::28, ::28].tolist() == [[1, 2], [3, 0]]
