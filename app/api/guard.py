@@ -1,0 +1,118 @@
+"""What a request must pass before its route reads the body: a key, a role and a size limit."""
+
+import json
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, ClassVar
+
+from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from starlette.types import Message
+
+from app.api.problems import documented
+from app.db.tables import Role
+from app.errors import UnauthorizedError
+from app.services import keys
+from app.services.context import Actor, Context
+from ml.limits import MEGABYTE
+
+MOST_JSON_BYTES = 32 * MEGABYTE
+_FORM_BYTES = 4096  # Around an uploaded file.
+
+_BEARER = HTTPBearer(auto_error=False, description="A key. The first is in `admin.key` in the data folder.")
+_COMMON_PROBLEMS = documented(
+    (400, "bad_request", "The body is not JSON text in UTF-8."),
+    (401, "invalid_key", "This key is unknown, or has been revoked."),
+    (403, "forbidden", "This needs a key with the role train, and yours has predict."),
+    (404, "not_found", "No model is named 'syndrome'."),
+    (413, "too_many_rows", "The table has more than 1,000,000 rows."),
+    (422, "unknown_column", "`target` names 'syndrom', which is not a column. Did you mean 'syndrome'?"),
+)
+
+
+class BoundedRequest(Request):
+    """Refuses a body past its limit, and JSON that could be read in two ways or that Postgres would refuse."""
+
+    def __init__(self, request: Request, most: int) -> None:
+        too_large = HTTPException(413, f"The body is larger than {most / MEGABYTE:.3g} MB.")
+        if int(request.headers.get("content-length", 0)) > most:
+            raise too_large
+        if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+            raise HTTPException(400, "The address holds a NUL character.")
+        received = 0
+
+        async def receive() -> Message:
+            nonlocal received
+            message = await request.receive()
+            received += len(message.get("body", b""))
+            if received > most:
+                raise too_large
+            return message
+
+        super().__init__(request.scope, receive)
+
+    async def json(self) -> Any:
+        body = await self.body()
+        try:
+            parsed = json.loads(body.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+            if b"\\u" in body and b"\\u0000" in json.dumps(parsed, ensure_ascii=False).encode():
+                raise HTTPException(400, "The body holds a NUL character.")
+        except UnicodeError:
+            raise HTTPException(400, "The body is not JSON text in UTF-8.") from None
+        return parsed
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise HTTPException(422, f"The field {name[:60]!a} is given twice.")
+        fields[name] = value
+    return fields
+
+
+class GuardedRoute(APIRoute):
+    """FastAPI spools a whole upload before it runs a dependency, so the key is checked here instead."""
+
+    role: ClassVar[Role]
+
+    async def identify(self, request: Request) -> Actor:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secret.strip():
+            raise UnauthorizedError("missing_key", "Send a key in the header `Authorization: Bearer KEY`.")
+        return await run_in_threadpool(keys.authenticate, request.app.state.context, secret.strip())
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            request.state.actor = await self.identify(request)
+            request.state.actor.require(self.role)
+            is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
+            most = request.app.state.context.settings.max_bytes + _FORM_BYTES if is_upload else MOST_JSON_BYTES
+            return await handle(BoundedRequest(request, most))
+
+        return guarded
+
+
+def router(role: Role, tag: str, prefix: str = "/v1") -> APIRouter:
+    """Routes that need a key with at least this role."""
+    route_class = type("GuardedRoute", (GuardedRoute,), {"role": role})
+    return APIRouter(
+        prefix=prefix, tags=[tag], route_class=route_class, dependencies=[Security(_BEARER)], responses=_COMMON_PROBLEMS
+    )
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+async def _actor(request: Request) -> Actor:
+    actor: Actor = request.state.actor
+    return actor
+
+
+CurrentContext = Annotated[Context, Depends(_context)]
+Caller = Annotated[Actor, Depends(_actor)]

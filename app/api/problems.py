@@ -1,0 +1,98 @@
+"""Every failure as an RFC 9457 problem document."""
+
+import errno
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ValidationError
+from sqlalchemy import exc
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.db.engine import is_full
+from app.errors import ServiceError
+from ml.messages import InputError, TooLargeError
+
+MEDIA_TYPE = "application/problem+json"
+
+log = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+    @classmethod
+    def of(cls, status: int, code: str, detail: str) -> "Problem":
+        return cls(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+
+
+def explain(error: Exception) -> Problem:
+    match error:
+        case ServiceError():
+            return Problem.of(error.status, error.code, error.detail)
+        case InputError():
+            return Problem.of(413 if isinstance(error, TooLargeError) else 422, error.code, error.detail)
+        case RequestValidationError() | ValidationError():
+            return Problem.of(422, "invalid_request", " ".join(map(_describe, error.errors()[:5])))
+        case _ if _is_disk_full(error) or _is_disk_full(error.__cause__):
+            log.error("The disk is full")
+            return Problem.of(507, "storage_full", "The server's disk is full. Nothing was stored.")
+        case HTTPException():
+            return Problem.of(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail)
+        case ClientDisconnect():
+            return Problem.of(400, "disconnected", "The request ended before its body did.")
+        case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
+            log.error("The database is unavailable", exc_info=error)
+            return Problem.of(503, "database_unavailable", "The database cannot be reached. Try again shortly.")
+        case _:
+            log.error("A request failed unexpectedly", exc_info=error)
+            return Problem.of(500, "internal_error", "Something went wrong. The server's log shows where.")
+
+
+def respond(error: Exception) -> JSONResponse:
+    problem = explain(error)
+    return JSONResponse(problem.model_dump(), problem.status, getattr(error, "headers", None), MEDIA_TYPE)
+
+
+def documented(*examples: tuple[int, str, str]) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI responses, each from a status, a code and a detail."""
+    return {
+        status: {
+            "description": HTTPStatus(status).phrase,
+            "content": {
+                MEDIA_TYPE: {
+                    "schema": Problem.model_json_schema(),
+                    "example": Problem.of(status, code, detail).model_dump(),
+                }
+            },
+        }
+        for status, code, detail in examples
+    }
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    if isinstance(error, exc.DBAPIError):
+        return is_full(error)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def _describe(error: Mapping[str, Any]) -> str:
+    """Where and what, but never the input, which may be a whole patient."""
+    if error["type"] == "json_invalid":
+        return f"The body is not valid JSON: {error['ctx']['error']}, at character {error['loc'][-1]}."
+    if isinstance(error.get("input"), bytes):
+        return "The body must be JSON, sent with Content-Type: application/json."
+    place = ".".join(str(part)[:60] for part in error["loc"] if part not in ("body", "query", "path", "header"))
+    messages = {
+        "extra_forbidden": "there is no such field",
+        "string_pattern_mismatch": "use up to 64 letters, digits, spaces and ._-, starting with a letter",
+    }
+    return f"`{place or 'body'}`: {messages.get(error['type'], error['msg'].removeprefix('Value error, '))}."

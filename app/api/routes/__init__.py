@@ -1,0 +1,1 @@
+"""Thin routes: each checks a role, calls a service and shapes the answer."""

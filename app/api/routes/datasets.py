@@ -1,0 +1,59 @@
+from typing import Annotated
+
+from fastapi import Form, Response
+
+from app.api.guard import Caller, CurrentContext, router
+from app.api.problems import documented
+from app.api.schemas.common import PageOut, Paging
+from app.api.schemas.datasets import DatasetBrief, DatasetForm, DatasetOut
+from app.services import datasets
+from ml import synthetic
+
+routes = router("train", "datasets")
+
+
+@routes.post("/datasets", status_code=201)
+def upload_dataset(
+    form: Annotated[DatasetForm, Form(media_type="multipart/form-data")],
+    context: CurrentContext,
+    actor: Caller,
+    response: Response,
+) -> DatasetOut:
+    """Store a patient table, and answer with how each column was read. Check the `notices` before training."""
+    options = form.read_options(context.settings.limits)
+    dataset = datasets.create(context, actor, data=form.file.file.read(), name=form.chosen_name, options=options)
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return DatasetOut.of(dataset)
+
+
+@routes.get("/datasets")
+def list_datasets(context: CurrentContext, window: Paging) -> PageOut[DatasetBrief]:
+    """Newest first."""
+    return PageOut[DatasetBrief].model_validate(datasets.search(context, window))
+
+
+@routes.get("/datasets/{dataset_id}")
+def get_dataset(dataset_id: str, context: CurrentContext) -> DatasetOut:
+    """The same profile as the upload gave."""
+    return DatasetOut.of(datasets.get(context, dataset_id))
+
+
+@routes.delete(
+    "/datasets/{dataset_id}",
+    status_code=204,
+    responses=documented((409, "dataset_in_use", "Job 5f0c… needs this dataset.")),
+)
+def delete_dataset(dataset_id: str, context: CurrentContext, actor: Caller) -> None:
+    """Erase a table and the row-by-row results made from it. Its models go on serving."""
+    datasets.delete(context, actor, dataset_id=dataset_id)
+
+
+@routes.get(
+    "/examples/synthetic-cohort.csv",
+    response_class=Response,
+    responses={200: {"content": {"text/csv": {"example": "patient_id,age,thirst,syndrome\nS0001,61,yes,damp heat"}}}},
+)
+def download_synthetic_cohort() -> Response:
+    """A synthetic table to try the service with. Its outcome column is `syndrome`. No real patient is in it."""
+    headers = {"Content-Disposition": 'attachment; filename="synthetic-cohort.csv"'}
+    return Response(synthetic.cohort_csv(), media_type="text/csv", headers=headers)

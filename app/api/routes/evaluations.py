@@ -1,0 +1,83 @@
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+
+from app.api.downloads import report_page
+from app.api.guard import Caller, CurrentContext, router
+from app.api.schemas.common import ModelName, PageOut, Paging, VersionName
+from app.api.schemas.models import EvaluationOut, ValidationBrief, ValidationOut, VersionOut
+from app.reports.evidence import Evidence
+from app.services import evaluations, registry, reports
+
+_PREFIX = "/v1/models/{name}/versions/{version}"
+reading = router("predict", "evaluation", _PREFIX)
+managing = router("train", "evaluation", _PREFIX)
+
+_HTML: dict[int | str, dict[str, Any]] = {200: {"content": {"text/html": {"example": "<!doctype html>…"}}}}
+
+
+def _evidence(
+    name: ModelName,
+    version: VersionName,
+    request: Request,
+    context: CurrentContext,
+    actor: Caller,
+    threshold: Annotated[float | None, Query(gt=0, lt=1, description="Call a class from this risk upward.")] = None,
+    subgroup: Annotated[list[str] | None, Query(max_length=5, description="Columns to split by, such as sex.")] = None,
+) -> Evidence:
+    validation_id = request.path_params.get("validation_id")
+    return evaluations.gather(
+        context,
+        actor,
+        name=name,
+        version=version,
+        validation_id=validation_id,
+        threshold=threshold,
+        subgroups=subgroup or (),
+    )
+
+
+AskedEvidence = Annotated[Evidence, Depends(_evidence)]
+
+
+@reading.get("/evaluation")
+def get_evaluation(evidence: AskedEvidence) -> EvaluationOut:
+    """The cross-validated figures and curves. Setting `threshold` or `subgroup` needs the train role."""
+    return EvaluationOut.of(evidence)
+
+
+@reading.get("/report", response_class=Response, responses=_HTML)
+def get_report(evidence: AskedEvidence) -> Response:
+    """The same as one printable page, with plots and a TRIPOD+AI section."""
+    return report_page(reports.render(evidence))
+
+
+@reading.get("/validations")
+def list_validations(
+    name: ModelName, version: VersionName, context: CurrentContext, window: Paging
+) -> PageOut[ValidationBrief]:
+    """The finished external validations, newest first."""
+    page = evaluations.search_validations(context, window, name=name, version=version)
+    return PageOut(items=[ValidationBrief.of(each) for each in page.items], total=page.total)
+
+
+@reading.get("/validations/{validation_id}")
+def get_validation(validation_id: str, evidence: AskedEvidence) -> ValidationOut:
+    """The figures on the other dataset, and how its population differs."""
+    return ValidationOut.of(evidence)
+
+
+@reading.get("/validations/{validation_id}/report", response_class=Response, responses=_HTML)
+def get_validation_report(validation_id: str, evidence: AskedEvidence) -> Response:
+    """The same as one printable page."""
+    return report_page(reports.render(evidence))
+
+
+@managing.post("/validations/{validation_id}/recalibration", status_code=201)
+def recalibrate_version(
+    name: ModelName, version: VersionName, validation_id: str, context: CurrentContext, actor: Caller
+) -> VersionOut:
+    """Make a new version whose probabilities fit this validation's population. It serves once promoted."""
+    number = evaluations.recalibrate(context, actor, name=name, version=version, validation_id=validation_id)
+    found, record = registry.get_version(context, name, str(number))
+    return VersionOut.of(found, **dict(record))

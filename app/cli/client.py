@@ -1,0 +1,74 @@
+"""Talking to a running service."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx2
+
+from app.folders import default_data_dir, key_file
+from app.names import suggested_name
+from ml.messages import ExplainedError
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+class Service:
+    def __init__(self, url: str, key: str) -> None:
+        self.url = url.rstrip("/")
+        # Patient data goes straight to the service, never through a proxy that the environment names.
+        transport = httpx2.HTTPTransport()
+        self._http = httpx2.Client(
+            base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=900, transport=transport
+        )
+
+    @classmethod
+    def find(cls, url: str, data_dir: Path | None) -> Self:
+        """With the key from the environment, or else the one in the data folder."""
+        if key := os.environ.get("MAXMINUS_KEY") or os.environ.get("MAXMINUS_ADMIN_KEY"):
+            return cls(url, key)
+        if not (path := key_file(data_dir or default_data_dir())).is_file():
+            raise ExplainedError(
+                "missing_key",
+                f"There is no key in {path}. Start `maxminus serve`, give its --data-dir, or set MAXMINUS_KEY.",
+            )
+        return cls(url, path.read_text().strip())
+
+    def call(self, method: str, path: str, **arguments: Any) -> httpx2.Response:
+        try:
+            response = self._http.request(method, path, **arguments)
+        except httpx2.TransportError:
+            raise ExplainedError(
+                "unreachable", f"No service answers at {self.url}. Start `maxminus serve`, or set --url."
+            ) from None
+        if not response.is_success:
+            with suppress(ValueError, KeyError):
+                raise ExplainedError(response.json()["code"], response.json()["detail"])
+            raise ExplainedError("unexpected_answer", f"{self.url} answered {response.status_code}.")
+        return response
+
+    def score(self, name: str, version: str, file: Path) -> bytes:
+        path = f"/v1/models/{segment(name)}/batch-predictions"
+        return self.call(
+            "POST", path, files={"file": (file.name, file.read_bytes())}, data={"version": version}
+        ).content
+
+
+def segment(name: str) -> str:
+    return quote(name, safe="")
+
+
+def job_request(file: Path, given: dict[str, Any], options: list[str], more: str) -> dict[str, Any]:
+    try:
+        request = dict(json.loads(more))
+    except (ValueError, TypeError):
+        raise ExplainedError("invalid_request", "--job must be a JSON object.") from None
+    request.setdefault("name", suggested_name(file.name.split(".")[0]))
+    for name, _, text in (option.partition("=") for option in options):
+        request.setdefault("options", {})[name] = text
+        with suppress(ValueError):
+            request["options"][name] = json.loads(text)
+    return request | {name: value for name, value in given.items() if value is not None}

@@ -1,0 +1,169 @@
+"""The commands' arguments. Each imports its own machinery, so that `--help` and the clients start quickly."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from pydantic import ValidationError
+from rich.console import Console
+
+from app.cli import client, display
+from app.cli.client import DEFAULT_URL, Service
+from ml.messages import ExplainedError
+
+# Typer's own tracebacks print local variables, which may hold patients.
+commands = typer.Typer(
+    help="Train and serve clinical prediction models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys = typer.Typer(help="Manage a running service's keys.", no_args_is_help=True)
+commands.add_typer(keys, name="keys")
+
+DataDir = Annotated[
+    Path | None, typer.Option(envvar="MAXMINUS_DATA_DIR", help="Holds the embedded database and the first key.")
+]
+Url = Annotated[str, typer.Option(envvar="MAXMINUS_URL", help="Where the service runs.")]
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+InputFile = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Excel, SPSS, Stata, SAS or Parquet.")
+]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", dir_okay=False, help="By default the CSV is printed.")
+]
+
+
+@commands.command()
+def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Run the API and the web pages, and a worker too unless MAXMINUS_BROKER_URL is set."""
+    from app.cli import running
+
+    running.serve(running.load_settings(data_dir), host, port)
+
+
+@commands.command()
+def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only say whether this machine has a live worker.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Run jobs from MAXMINUS_BROKER_URL, one at a time."""
+    from app.cli import running
+
+    (running.check_worker if check else running.work)(running.load_settings(data_dir))
+
+
+@commands.command()
+def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Serve, train on two example tables, predict for a patient, and keep serving."""
+    from app.cli import running
+    from app.cli.demo import run_demo
+
+    running.serve(running.load_settings(data_dir), host, port, when_ready=run_demo)
+
+
+@commands.command()
+def train(
+    file: InputFile,
+    target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
+    name: Annotated[str | None, typer.Option(help="The model's name. By default the file's.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="A column not to train on. Repeat for more.")] = None,
+    group: Annotated[str | None, typer.Option(help="The column that identifies a patient.")] = None,
+    positive_class: Annotated[str | None, typer.Option(help="Of two classes, the event.")] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(help="A job option, such as model=logistic. Repeat for more.")
+    ] = None,
+    job: Annotated[str, typer.Option(help="Any other fields of the job, as JSON.")] = "{}",
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Upload a table to a running service, train on it and show the result."""
+    given: dict[str, Any] = {
+        "target": target,
+        "name": name,
+        "exclude": exclude,
+        "group": group,
+        "positive_class": positive_class,
+    }
+    request = client.job_request(file, given, option or [], job)
+    display.train_and_show(Service.find(url, data_dir), file.name, file.read_bytes(), request)
+
+
+@commands.command()
+def predict(
+    name: str,
+    file: InputFile,
+    version: Annotated[str, typer.Option(help="A version's number or an alias.")] = "champion",
+    output: OutputFile = None,
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Score a file of patients with a running service's model."""
+    display.write_scores(Service.find(url, data_dir).score(name, version, file), output)
+
+
+@commands.command()
+def score(
+    bundle: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], file: InputFile, output: OutputFile = None
+) -> None:
+    """Score a file with a downloaded bundle. Needs no service and no torch."""
+    from ml.prediction.files import score_file
+
+    display.write_scores(score_file(bundle.read_bytes(), file.read_bytes()).csv, output)
+
+
+@commands.command()
+def backup(file: Path, data_dir: DataDir = None) -> None:
+    """Copy the embedded database to a new file. The service may be running."""
+    from app.cli import running
+    from app.db import backups
+
+    backups.back_up(running.load_settings(data_dir).database, file)
+
+
+@commands.command()
+def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None) -> None:
+    """Put a backup into a data folder that has no database."""
+    from app.cli import running
+    from app.db import backups
+
+    backups.restore(file, running.load_settings(data_dir).database)
+
+
+@keys.command("create")
+def create_key(
+    name: str,
+    role: Annotated[Literal["admin", "train", "predict"], typer.Option()],
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Make a key and print it, this once."""
+    print(Service.find(url, data_dir).call("POST", "/v1/keys", json={"name": name, "role": role}).json()["key"])
+
+
+@keys.command("list")
+def list_keys(url: Url = DEFAULT_URL, data_dir: DataDir = None) -> None:
+    """Show every key's name and role."""
+    display.show_keys(Service.find(url, data_dir).call("GET", "/v1/keys", params={"limit": 500}).json()["items"])
+
+
+@keys.command("revoke")
+def revoke_key(name: str, url: Url = DEFAULT_URL, data_dir: DataDir = None) -> None:
+    """Stop a key from working, at once."""
+    Service.find(url, data_dir).call("DELETE", f"/v1/keys/{client.segment(name)}")
+
+
+def cli() -> None:
+    try:
+        commands()
+    except (ExplainedError, OSError) as error:
+        _fail(str(error))
+    except ValidationError as error:
+        _fail(" ".join(f"MAXMINUS_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors()))
+
+
+def _fail(message: str) -> None:
+    Console(stderr=True, markup=False, highlight=False, soft_wrap=True).print(f"Error: {message}", style="red")
+    sys.exit(1)

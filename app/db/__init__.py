@@ -1,0 +1,1 @@
+"""The tables, and the rules by which their rows change."""

@@ -1,0 +1,1 @@
+"""Evidence for people: plots, plain words and the printable report."""

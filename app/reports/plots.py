@@ -1,0 +1,166 @@
+"""Plots, as SVG images that can be put inside a page. Text stays text, so a browser sets it in any script."""
+
+import base64
+import io
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from app.reports.evidence import Evidence
+from ml.evaluation.importance import Importance
+from ml.evaluation.performance import Curve, Curves
+from ml.types import Floats
+
+TEAL, AMBER, GREY = "#0f6b72", "#b8651b", "#8a949a"
+
+matplotlib.rcParams.update(
+    {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "maxminus",
+        "text.parse_math": False,  # A column may be named $x$.
+        "font.size": 9,
+        "axes.titlesize": 10,
+        "axes.titlelocation": "left",
+        "axes.titleweight": "bold",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.edgecolor": GREY,
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    source: str  # A data address.
+
+
+@dataclass(frozen=True)
+class Plots:
+    by_class: dict[str, list[Plot]]
+    importance: Plot
+    learning: Plot | None
+
+
+def plot_evidence(evidence: Evidence) -> Plots:
+    by_class = {
+        each.name: _class_plots(each.curves, each.rows / evidence.performance.rows)
+        for each in evidence.plotted_classes
+        if each.curves
+    }
+    histories = [each for each in evidence.record.learning_curves if each.training_loss]
+    learning = learning_curves([each.validation_loss for each in histories], [each.training_loss for each in histories])
+    return Plots(by_class, _importance(evidence.record.importance[:15]), learning if histories else None)
+
+
+def learning_curves(validation: Sequence[Sequence[float]], training: Sequence[Sequence[float]] = ()) -> Plot:
+    axes = _axes("Learning curves, one for each fold", "Epoch", "Log loss", size=(5.4, 3.2))
+    for curves, colour, label in ((training, GREY, "Training rows"), (validation, TEAL, "Inner split")):
+        for fold, curve in enumerate(filter(None, curves)):
+            axes.plot(range(1, len(curve) + 1), curve, color=colour, linewidth=1.1, label=None if fold else label)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if training and axes.lines:
+        axes.legend()
+    return _finish(axes)
+
+
+def missing_map(names: Sequence[str], shares: Floats, rows: int) -> Plot:
+    """`shares` is (columns, bands of rows)."""
+    axes = _axes("Where values are missing", "Row", "", size=(10, 1.1 + 0.2 * len(names)), left=1.9)
+    extent = (1, rows + 1, len(names) - 0.5, -0.5)
+    axes.imshow(shares, cmap="Oranges", vmin=0, vmax=1.3, aspect="auto", interpolation="none", extent=extent)
+    axes.set_yticks(range(len(names)), list(map(_short, names)))
+    return _finish(axes)
+
+
+def _class_plots(curves: Curves, prevalence: float) -> list[Plot]:
+    roc = _axes("ROC curve", "1 − specificity", "Sensitivity", unit=True)
+    roc.plot([0, 1], [0, 1], ":", color=GREY)
+    _band(roc, curves.roc)
+
+    precision = _axes("Precision and recall", "Sensitivity", "Positive predictive value", unit=True)
+    precision.axhline(prevalence, linestyle=":", color=GREY)
+    _band(precision, curves.precision_recall)
+
+    calibration, points = _axes("Calibration", "Predicted risk", "Observed share", unit=True), curves.calibration
+    calibration.plot([0, 1], [0, 1], ":", color=GREY)
+    calibration.vlines(points.x, points.low, points.high, color=TEAL, alpha=0.5)
+    calibration.plot(points.x, points.y, "o-", color=TEAL, markersize=3.5, linewidth=1)
+
+    decision = _axes("Decision curve", "Risk threshold", "Net benefit")
+    _band(decision, curves.net_benefit, "Model")
+    decision.plot(curves.net_benefit.x, curves.net_benefit_of_treating_all, "--", color=AMBER, label="Treat all")
+    decision.axhline(0, linestyle=":", color=GREY, label="Treat none")
+    decision.set(xlim=(0, 1), ylim=(-0.15 * prevalence, 1.45 * prevalence))
+    decision.legend(loc="upper right")
+
+    risks = _axes("Risks by outcome", "Predicted risk", "Share of rows")
+    for counts, colour, label in (
+        (curves.risks_without_outcome, GREY, "Others"),
+        (curves.risks_with_outcome, TEAL, "This class"),
+    ):
+        risks.stairs(
+            np.divide(counts, sum(counts)),
+            np.linspace(0, 1, len(counts) + 1),
+            fill=True,
+            color=colour,
+            alpha=0.55,
+            label=label,
+        )
+    risks.legend(loc="upper center")
+    return [_finish(axes) for axes in (roc, precision, calibration, decision, risks)]
+
+
+def _importance(ranked: Sequence[Importance]) -> Plot:
+    size = (5.4, max(1.1 + 0.2 * len(ranked), 2))
+    axes = _axes("What the model relies on", "Rise in log loss when shuffled", "", size=size, left=1.9)
+    rises, places = [each.log_loss_rise for each in ranked], range(len(ranked))
+    axes.barh(places, [rise.value for rise in rises], color=TEAL, alpha=0.75)
+    axes.hlines(places, [rise.low for rise in rises], [rise.high for rise in rises], color="#22303a", linewidth=1)
+    axes.set_yticks(places, [_short(each.feature) for each in ranked])
+    axes.invert_yaxis()
+    return _finish(axes)
+
+
+def _axes(
+    title: str, x: str, y: str, *, size: tuple[float, float] = (3.1, 2.9), left: float = 0.62, unit: bool = False
+) -> Axes:
+    # Margins in inches. An automatic layout would take longer than the drawing.
+    width, height = size
+    axes = Figure(size).add_axes((left / width, 0.5 / height, 1 - (left + 0.15) / width, 1 - 0.85 / height))
+    axes.set_title(title)
+    axes.set(xlabel=x, ylabel=y)
+    if unit:
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return axes
+
+
+def _band(axes: Axes, curve: Curve, label: str | None = None) -> None:
+    axes.fill_between(curve.x, curve.low, curve.high, color=TEAL, alpha=0.18, linewidth=0)
+    axes.plot(curve.x, curve.y, color=TEAL, label=label)
+
+
+def _short(name: str) -> str:
+    printable = "".join(character if character.isprintable() else " " for character in name)
+    most = 26 if printable.isascii() else 14
+    return printable if len(printable) <= most else printable[: most - 1] + "…"
+
+
+def _finish(axes: Axes) -> Plot:
+    image = io.BytesIO()
+    assert isinstance(axes.figure, Figure)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The reader's browser has the fonts that this machine lacks.
+        FigureCanvasSVG(axes.figure).print_figure(
+            image, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
+    return Plot(axes.get_title("left"), "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())

@@ -1,0 +1,78 @@
+"""The application: the API's routes and the web pages on one set of services."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from app import isolation
+from app.api import problems
+from app.api.observing import Observer
+from app.api.routes import administration, datasets, evaluations, jobs, models, operations, predictions
+from app.services import fleet
+from app.services.context import Context
+from app.services.predictions import Predictions
+from app.web import rendering, site
+
+DESCRIPTION = """
+Train and serve clinical prediction models on tables with gaps. **This is not a medical device.**
+
+1. Press **Authorize** and paste a key. The first is in the file that `maxminus serve` names when it starts.
+2. Upload a table with `POST /v1/datasets`. `GET /v1/examples/synthetic-cohort.csv` gives a synthetic one to try.
+3. Train with `POST /v1/jobs`, giving the dataset's `id`, and poll `GET /v1/jobs/{job_id}` until it has succeeded.
+4. See how good the model is with `GET /v1/models/{name}`.
+5. Predict with `POST /v1/models/{name}/predictions`.
+
+Every example here is made up. An error is an RFC 9457 problem document with a stable `code`.
+"""
+
+
+def create_app(context: Context) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        isolation.start()
+        stopping = threading.Event()
+        threading.Thread(target=fleet.sweep_until, args=(context, stopping), daemon=True).start()
+        yield
+        stopping.set()
+
+    app = FastAPIOffline(
+        title="maxminus",
+        version=version("maxminus"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        # Its records of failed validations would hold patients' values.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.context, app.state.predictions = context, Predictions(context)
+    app.add_middleware(Observer)
+    for kind in (HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _respond)
+    for routes in (
+        datasets.routes,
+        jobs.routes,
+        models.reading,
+        models.managing,
+        predictions.routes,
+        evaluations.reading,
+        evaluations.managing,
+        administration.routes,
+        operations.health,
+        operations.routes,
+    ):
+        app.include_router(routes)
+    site.add_to(app)
+    return app
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    is_browser = "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1")
+    return rendering.error_page(request, error) if is_browser else problems.respond(error)

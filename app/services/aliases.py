@@ -1,0 +1,73 @@
+"""Which version serves. Every change is kept, so that it can be undone."""
+
+from sqlalchemy import Select, delete, select
+from sqlalchemy.orm import Session
+
+from app.db.tables import Alias, AliasChange, ModelVersion
+from app.errors import ConflictError, NotFoundError
+from app.services import audit, registry
+from app.services.context import Actor, Context, Page, Window, read_page
+from ml.messages import quote
+
+
+def promote(context: Context, actor: Actor, *, name: str, alias: str, version: int) -> AliasChange:
+    with context.session() as session, session.begin():
+        registry.hold_name(session, name)
+        return _point(session, actor, alias, registry.find(session, name, str(version)), is_rollback=False)
+
+
+def roll_back(context: Context, actor: Actor, *, name: str, alias: str) -> AliasChange:
+    """Undo the latest change that has not been undone. Calling it again goes further back."""
+    with context.session() as session, session.begin():
+        registry.hold_name(session, name)
+        stack: list[int | None] = []
+        for change in session.scalars(_changes(name, alias).order_by(AliasChange.id)):
+            if change.is_rollback:
+                stack.pop()
+                while stack[-1] != change.version:
+                    stack.pop()
+            elif stack[-1:] != [change.version]:
+                stack.append(change.version)
+        if not stack:
+            raise _no_alias(name, alias)
+        existing = set(session.scalars(select(ModelVersion.version).filter_by(name=name)))
+        earlier = [version for version in stack[:-1] if version in existing and version != stack[-1]]
+        if not earlier:
+            raise ConflictError("nothing_to_roll_back", f"{quote(alias)} has no earlier version that still exists.")
+        return _point(session, actor, alias, registry.find(session, name, str(earlier[-1])), is_rollback=True)
+
+
+def remove(context: Context, actor: Actor, *, name: str, alias: str) -> None:
+    with context.session() as session, session.begin():
+        registry.hold_name(session, name)
+        if not session.scalar(delete(Alias).filter_by(name=name, alias=alias).returning(Alias.version_id)):
+            raise _no_alias(name, alias)
+        session.add(AliasChange(name=name, alias=alias, version=None, is_rollback=False, actor=actor.name))
+        audit.record(session, audit.entry(actor.name, "remove_alias", subject=alias, model=name))
+
+
+def history(context: Context, window: Window, *, name: str, alias: str) -> Page[AliasChange]:
+    with context.session() as session:
+        page = read_page(session, _changes(name, alias).order_by(AliasChange.id.desc()), window)
+    if not page.total:
+        raise _no_alias(name, alias)
+    return page
+
+
+def _point(session: Session, actor: Actor, alias: str, target: ModelVersion, *, is_rollback: bool) -> AliasChange:
+    session.merge(Alias(name=target.name, alias=alias, version_id=target.id))
+    change = AliasChange(
+        name=target.name, alias=alias, version=target.version, is_rollback=is_rollback, actor=actor.name
+    )
+    session.add(change)
+    action: audit.Action = "roll_back" if is_rollback else "promote"
+    audit.record(session, audit.entry(actor.name, action, subject=alias, model=target.name, version=target.version))
+    return change
+
+
+def _changes(name: str, alias: str) -> Select[AliasChange]:
+    return select(AliasChange).filter_by(name=name, alias=alias)
+
+
+def _no_alias(name: str, alias: str) -> NotFoundError:
+    return NotFoundError("alias_not_found", f"Model {quote(name)} has no alias {quote(alias)}.")

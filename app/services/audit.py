@@ -1,0 +1,90 @@
+"""The audit trail: who did what, and when. It holds names, ids and counts, never a cell."""
+
+import threading
+from concurrent.futures import Future
+from typing import Any, Literal
+
+from sqlalchemy import Engine, insert, select
+from sqlalchemy.orm import Session
+
+from app import logs
+from app.db.tables import AuditEntry, new_id, now
+from app.errors import NotFoundError
+from app.services.context import Context, Page, Window, read_page
+
+Action = Literal[
+    "upload", "train", "validate", "cancel", "register", "recalibrate", "promote", "roll_back", "remove_alias",
+    "predict", "score_file", "download", "review_labels", "delete_dataset", "delete_version",
+    "create_key", "revoke_key", "sign_in",
+]  # fmt: skip
+
+_INSERT = insert(AuditEntry)
+
+
+def entry(
+    actor: str,
+    action: Action,
+    *,
+    subject: str | None = None,
+    model: str | None = None,
+    version: int | None = None,
+    rows: int | None = None,
+) -> dict[str, Any]:
+    described = {"subject": subject, "model": model, "version": version, "rows": rows}
+    return {
+        "id": new_id(),
+        "at": now(),
+        "actor": actor,
+        "action": action,
+        "request_id": logs.request_id.get(),
+    } | described
+
+
+def record(session: Session, entry: dict[str, Any]) -> None:
+    """In the transaction that does the deed, so that neither happens without the other."""
+    session.execute(_INSERT, [entry])
+
+
+class GroupWriter:
+    """Commits entries that arrive together in one transaction, since a flush to disk costs more than a prediction."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._waiting: list[tuple[dict[str, Any], Future[None]]] = []
+        self._turn = threading.Lock()
+
+    def store(self, entry: dict[str, Any]) -> None:
+        """Returns once the entry is committed, by this thread or by one that took its turn first."""
+        stored: Future[None] = Future()
+        self._waiting.append((entry, stored))
+        with self._turn:
+            if not stored.done():
+                self._write([self._waiting.pop(0) for _ in range(len(self._waiting))])
+        stored.result()
+
+    def _write(self, group: list[tuple[dict[str, Any], Future[None]]]) -> None:
+        try:
+            with self._engine.begin() as connection:
+                connection.execute(_INSERT, [entry for entry, _ in group])
+        except Exception as error:
+            for _, stored in group:
+                stored.set_exception(error)
+        else:
+            for _, stored in group:
+                stored.set_result(None)
+
+
+def search(
+    context: Context, window: Window, *, actor: str | None = None, action: str | None = None, model: str | None = None
+) -> Page[AuditEntry]:
+    wanted = {name: value for name, value in {"actor": actor, "action": action, "model": model}.items() if value}
+    with context.session() as session:
+        return read_page(session, select(AuditEntry).filter_by(**wanted).order_by(AuditEntry.position.desc()), window)
+
+
+def get(context: Context, entry_id: str) -> AuditEntry:
+    with context.session() as session:
+        found = session.scalar(select(AuditEntry).filter_by(id=entry_id))
+    if found is None:
+        raise NotFoundError("entry_not_found", "The audit trail has no entry with this id.")
+    return found

@@ -1,0 +1,101 @@
+"""Asking for jobs, watching them and cancelling them."""
+
+from functools import partial
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.db import job_states
+from app.db.tables import Job
+from app.errors import ConflictError, NotFoundError, QueueFullError
+from app.isolation import isolated
+from app.records import TrainingRequest
+from app.services import audit, datasets, offloaded, registry
+from app.services.context import Actor, Context, Page, Window, read_page
+from ml.cohort.spec import CohortSpec
+
+
+def train(context: Context, actor: Actor, request: TrainingRequest, *, idempotency_key: str | None = None) -> Job:
+    job = Job(kind="train", dataset_id=request.dataset_id, model_name=request.name, request=request.model_dump())
+    job.created_by, job.idempotency_key = actor.name, idempotency_key
+    with context.session() as session:
+        if earlier := _admit(context, session, job):
+            return earlier
+        table = datasets.stored_table(session, request.dataset_id)
+    spec = CohortSpec(**{name: getattr(request, name) for name in CohortSpec.model_fields})
+    schema = isolated(partial(offloaded.check_training, table, spec, context.settings.limits), len(table))
+    job.resolved = {"classes": schema.classes, "positive_class": schema.positive_class}
+    return _enqueue(context, job)
+
+
+def validate(
+    context: Context, actor: Actor, *, name: str, version: str, dataset_id: str, idempotency_key: str | None = None
+) -> Job:
+    with context.session() as session:
+        frozen = registry.find(session, name, version)
+        request = {"dataset_id": dataset_id, "name": name, "version": frozen.version}
+        job = Job(kind="validate", dataset_id=dataset_id, model_name=name, version=frozen.version, request=request)
+        job.created_by, job.idempotency_key = actor.name, idempotency_key
+        if earlier := _admit(context, session, job):
+            return earlier
+        schema = registry.record_of(frozen).table
+        table = datasets.stored_table(session, dataset_id)
+        development = datasets.stored_table(session, frozen.dataset_id) if frozen.dataset_id else None
+    isolated(partial(offloaded.check_validation, table, schema, development), len(table) + len(development or b""))
+    job.resolved = {"classes": schema.classes, "positive_class": schema.positive_class}
+    return _enqueue(context, job)
+
+
+def get(context: Context, job_id: str) -> Job:
+    with context.session() as session:
+        job = session.get(Job, job_id)
+    if job is None:
+        raise NotFoundError("job_not_found", "No job has this id.")
+    return job
+
+
+def search(context: Context, window: Window, *, status: str | None = None) -> Page[Job]:
+    query = select(Job).order_by(Job.created_at.desc(), Job.id)
+    with context.session() as session:
+        return read_page(session, query.filter_by(status=status) if status else query, window)
+
+
+def cancel(context: Context, actor: Actor, *, job_id: str) -> Job:
+    with context.session() as session, session.begin():
+        if job_states.request_cancel(session, job_id):
+            audit.record(session, audit.entry(actor.name, "cancel", subject=job_id))
+    job = get(context, job_id)
+    if job.status in ("succeeded", "failed"):
+        raise ConflictError("job_finished", f"The job has already {job.status}.")
+    return job
+
+
+def _admit(context: Context, session: Session, job: Job) -> Job | None:
+    """The job that an earlier try of this request made, if any. Otherwise there must be room for a new one."""
+    if job.idempotency_key is not None:
+        same_key = select(Job).filter_by(created_by=job.created_by, idempotency_key=job.idempotency_key)
+        if earlier := session.scalar(same_key):
+            if earlier.request != job.request:
+                raise ConflictError("idempotency_key_reused", "This Idempotency-Key was used for a different request.")
+            return earlier
+    limit = context.settings.max_queued_jobs
+    if session.scalars(select(func.count()).where(Job.status == "queued")).one() >= limit:
+        raise QueueFullError("queue_full", f"{limit} jobs are already waiting. Try again later, or add a worker.")
+    return None
+
+
+def _enqueue(context: Context, job: Job) -> Job:
+    with context.session() as session, session.begin():
+        datasets.hold(session, job.request["dataset_id"])
+        if job.version is not None:
+            registry.find(session, job.model_name, str(job.version), lock=True)
+        # Again, now that the lock makes retries of one request take turns.
+        if earlier := _admit(context, session, job):
+            return earlier
+        session.add(job)
+        session.flush()
+        audit.record(
+            session, audit.entry(job.created_by, job.kind, subject=job.id, model=job.model_name, version=job.version)
+        )
+    context.broker.send(job.id)  # Only after the commit, or a worker could look for a row that is not there yet.
+    return job

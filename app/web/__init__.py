@@ -1,0 +1,1 @@
+"""The pages for people, on the same services and roles as the API."""

@@ -1,0 +1,106 @@
+"""The home page, uploading a table, and the form that trains on it."""
+
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from fastapi import Query, Request, Response
+from starlette.datastructures import FormData
+
+from app.api.guard import Caller, CurrentContext
+from app.api.problems import Problem, explain
+from app.api.schemas.datasets import DatasetForm, DatasetOut
+from app.api.schemas.jobs import JobOut
+from app.api.schemas.models import ModelOut
+from app.names import suggested_name
+from app.services import datasets, fleet, jobs, registry, reports
+from app.services.context import Actor, Context, Window
+from app.web import forms, sessions
+from app.web.rendering import page, redirect
+from app.web.sessions import PostedForm
+from ml import synthetic
+from ml.options import TrainingOptions
+from ml.tables.options import ReadOptions
+
+viewing = sessions.router("predict")
+routes = sessions.router("train")
+
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
+_MAPPED_COLUMNS = 40
+
+
+@viewing.get("/")
+def home(request: Request, context: CurrentContext, actor: Caller, offset: Offset = 0) -> Response:
+    return _home(request, context, actor, Window(20, offset))
+
+
+@routes.post("/datasets")
+def upload(request: Request, context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
+    try:
+        given = DatasetForm.model_validate(forms.file_fields(form))
+        options = given.read_options(context.settings.limits)
+        dataset = datasets.create(context, actor, data=given.file.file.read(), name=given.chosen_name, options=options)
+    except forms.REFUSALS as error:
+        return _home(request, context, actor, Window(20), explain(error))
+    return redirect("datasets", dataset.id)
+
+
+@routes.post("/examples/synthetic-cohort")
+def upload_example(context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
+    dataset = datasets.create(
+        context, actor, data=synthetic.cohort_csv(), name="synthetic-cohort", options=ReadOptions()
+    )
+    return redirect("datasets", dataset.id)
+
+
+@routes.get("/datasets/{dataset_id}")
+def dataset_page(dataset_id: str, request: Request, context: CurrentContext) -> Response:
+    return _dataset(request, context, DatasetOut.of(datasets.get(context, dataset_id)), FormData())
+
+
+@routes.post("/datasets/{dataset_id}")
+def train(dataset_id: str, request: Request, context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
+    dataset = DatasetOut.of(datasets.get(context, dataset_id))
+    try:
+        job = jobs.train(
+            context, actor, forms.training_request(form, dataset.id, [each.name for each in dataset.columns])
+        )
+    except forms.REFUSALS as error:
+        return _dataset(request, context, dataset, form, explain(error))
+    return redirect("jobs", job.id)
+
+
+@routes.post("/datasets/{dataset_id}/delete")
+def delete(dataset_id: str, context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
+    datasets.delete(context, actor, dataset_id=dataset_id)
+    return redirect()
+
+
+def _home(request: Request, context: Context, actor: Actor, window: Window, problem: Problem | None = None) -> Response:
+    models = registry.search(context, window)
+    values: dict[str, Any] = {"models": [ModelOut.of_all(model) for model in models.items], "total": models.total}
+    if actor.may("train"):
+        tables, recent = datasets.search(context, window), jobs.search(context, window)
+        has_workers = fleet.has_workers(context)
+        values |= {"datasets": tables.items, "jobs": [JobOut.of(job, has_workers=has_workers) for job in recent.items]}
+        values["total"] = max(models.total, tables.total, recent.total)
+    return page(request, "home.html", problem=problem, window=window, **values)
+
+
+def _dataset(
+    request: Request, context: Context, dataset: DatasetOut, form: FormData, problem: Problem | None = None
+) -> Response:
+    gappiest = sorted((each for each in dataset.columns if each.missing), key=lambda each: -each.missing)
+    mapped = [each.name for each in gappiest[:_MAPPED_COLUMNS]]
+    options = [
+        (name, field, get_args(field.annotation) if get_origin(field.annotation) is Literal else ())
+        for name, field in TrainingOptions.model_fields.items()
+    ]
+    return page(
+        request,
+        "dataset.html",
+        problem=problem,
+        dataset=dataset,
+        form=form,
+        missing_map=reports.plot_missing(context, dataset.id, mapped) if mapped else None,
+        options=options,
+        suggested_name=suggested_name(dataset.name),
+    )

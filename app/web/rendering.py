@@ -1,0 +1,42 @@
+"""Templates as responses."""
+
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from app.api.problems import Problem, explain
+from app.reports import templating
+from app.web.cookies import form_token
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def address(*segments: object) -> str:
+    return "/" + "/".join(quote(str(segment), safe="") for segment in segments)
+
+
+TEMPLATES = templating.environment("app.web")
+TEMPLATES.globals["address"] = address
+
+
+def page(
+    request: Request, template: str, *, problem: Problem | None = None, status: int = 200, **values: Any
+) -> Response:
+    """With a `problem`, a form is shown again with the reason on top."""
+    actor = getattr(request.state, "actor", None)
+    html = TEMPLATES.get_template(template).render(actor=actor, csrf=form_token(request), problem=problem, **values)
+    return HTMLResponse(html, status, {"Content-Security-Policy": POLICY})
+
+
+def error_page(request: Request, error: Exception) -> Response:
+    problem = explain(error)
+    return page(request, "error.html", problem=problem, status=problem.status)
+
+
+def redirect(*segments: object) -> Response:
+    return RedirectResponse(address(*segments), 303)

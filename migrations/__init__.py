@@ -1,0 +1,1 @@
+"""Alembic's scripts, run by every start of the service."""

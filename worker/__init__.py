@@ -1,0 +1,1 @@
+"""Claiming jobs, and supervising the process that runs each."""

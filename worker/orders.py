@@ -1,0 +1,35 @@
+"""What passes between a worker and its child. The child gets no settings and never touches the database."""
+
+from dataclasses import dataclass
+
+from app.records import TrainingRequest
+from ml.evaluation.population import Characteristic
+from ml.evaluation.scored import Scored
+from ml.evaluation.validation import Validation
+from ml.limits import Limits
+
+
+@dataclass(frozen=True)
+class TrainingOrder:
+    job_id: str
+    table: bytes
+    request: TrainingRequest
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class ValidationOrder:
+    job_id: str
+    table: bytes
+    bundle: bytes
+    population: list[Characteristic]
+    development: bytes | None  # The training table, unless it has been deleted.
+
+
+@dataclass(frozen=True)
+class Validated:
+    validation: Validation
+    scored: Scored
+
+
+Order = TrainingOrder | ValidationOrder
