@@ -12,6 +12,9 @@ Regularizer = Literal["max-minus", "in-batch", "random", "r-drop", "none"]
 NegativeLoss = Literal["mse", "kl"]
 Imputation = Literal["mode", "random", "bayes", "constant"]
 
+# The members of `auto`, and the shares of the blend that they start from.
+BLEND_SHARES: dict[Learner, float] = {"swin": 0.3, "logistic": 0.15, "trees": 0.55}
+
 _NETWORK_OPTIONS = ("regularizer", "negative_loss", "alpha", "dropout", "epochs")
 
 
@@ -43,7 +46,7 @@ class TrainingOptions(Frozen):
 
     @property
     def learners(self) -> tuple[Learner, ...]:
-        return ("swin", "logistic", "trees") if self.model == "auto" else (self.model,)
+        return tuple(BLEND_SHARES) if self.model == "auto" else (self.model,)
 
     @property
     def uses_negatives(self) -> bool:

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
@@ -36,21 +37,22 @@ def embedded(tmp_path):
 
 @pytest.fixture
 def scaled(tmp_path, postgres, redis):
-    with Deployment(tmp_path, database_url=postgres.new_database(), broker_url=redis.url, lease_seconds=4) as deployment:
+    with Deployment(
+        tmp_path, database_url=postgres.new_database(), broker_url=redis.url, lease_seconds=4
+    ) as deployment:
         yield deployment
 
 
 @pytest.fixture(scope="session", params=["embedded", "scaled"])
 def running(request, tmp_path_factory):
     """A deployment of each kind that tests share, with a model named `clinic`."""
-    addresses = {}
-    if request.param == "scaled":
-        need(shutil.which("redis-server"), "Redis is not installed")
-        addresses["database_url"] = request.getfixturevalue("postgres").new_database()
-        broker = Redis()
-        request.addfinalizer(broker.close)
-        addresses["broker_url"] = broker.url
-    with Deployment(tmp_path_factory.mktemp(request.param), **addresses) as deployment:
+    with ExitStack() as stack:
+        addresses = {}
+        if request.param == "scaled":
+            need(shutil.which("redis-server"), "Redis is not installed")
+            addresses["database_url"] = request.getfixturevalue("postgres").new_database()
+            addresses["broker_url"] = stack.enter_context(closing(Redis())).url
+        deployment = stack.enter_context(Deployment(tmp_path_factory.mktemp(request.param), **addresses))
         deployment.api = deployment.serve()
         if addresses:
             deployment.worker()

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from typing import TypeVar
@@ -18,7 +19,7 @@ from app.db.job_states import Claim
 from app.services.context import Context
 from ml.messages import ExplainedError
 from worker import ledger
-from worker.process import Child
+from worker.process import Child, Launcher
 
 Result = TypeVar("Result")
 
@@ -34,7 +35,7 @@ class Supervisor:
         self.stopping = threading.Event()
         self._lease = timedelta(seconds=context.settings.lease_seconds)
         self._busy = threading.Lock()
-        self._child = Child()
+        self._launcher = Launcher()
 
     def run(self, job_id: str) -> None:
         with self._busy:
@@ -43,30 +44,28 @@ class Supervisor:
             claim = self._commit(lambda session: job_states.claim(session, job_id, worker=self.name, lease=self._lease))
             if claim is None:  # A repeated message, or a job that was cancelled while it waited.
                 return
-            if not self._child.is_alive:
-                self._child = Child()
             token = logs.job_id.set(job_id)
             try:
                 log.info("Attempt %d started", claim.attempt)
                 self._see_through(claim)
             finally:
                 logs.job_id.reset(token)
-                self._child.kill()
-                if not self.stopping.is_set():
-                    self._child = Child()
 
     def stop(self) -> None:
         """Hand any job back to the queue, and return once that is done."""
         self.stopping.set()
         with self._busy:
-            self._child.kill()
+            self._launcher.close()
 
     def _see_through(self, claim: Claim) -> None:
         try:
-            self._child.start(self._patiently(partial(ledger.read_order, self.context, claim)))
-            if not self._keep_lease(claim):
+            with closing(
+                self._launcher.launch(self._patiently(partial(ledger.read_order, self.context, claim)))
+            ) as child:
+                has_ended = self._keep_lease(claim, child)
+            if not has_ended:
                 self._requeue(claim, job_states.release, "Stopped: cancelled, taken over, or shutting down")
-            elif (outcome := self._child.outcome) is None:
+            elif (outcome := child.outcome) is None:
                 self._requeue(claim, job_states.lose, "The child process died")
             elif isinstance(outcome, ExplainedError):
                 raise outcome
@@ -81,21 +80,20 @@ class Supervisor:
             log.exception("Supervising the job failed")
             self._requeue(claim, job_states.lose, "Given up")
 
-    def _keep_lease(self, claim: Claim) -> bool:
+    def _keep_lease(self, claim: Claim, child: Child) -> bool:
         """Until the child ends. False if the job should stop before that."""
         while True:
-            has_ended = self._child.wait(_BEAT_SECONDS)
-            progress = self._child.progress.model_dump()
+            has_ended = child.wait(_BEAT_SECONDS)
+            progress = child.progress.model_dump()
             may_go_on = self._commit(partial(job_states.renew, claim=claim, lease=self._lease, progress=progress))
             # A signal to the whole service kills the child too, and that is not the job's fault.
-            if not may_go_on or (self.stopping.is_set() and self._child.outcome is None):
+            if not may_go_on or (self.stopping.is_set() and child.outcome is None):
                 return False
             if has_ended:
                 return True
 
     def _requeue(self, claim: Claim, transition: Callable[[Session, Claim], bool], reason: str) -> None:
         log.warning(reason)
-        self._child.kill()
         if self._commit(lambda session: transition(session, claim)):
             self.context.broker.send(claim.job_id)
 

@@ -65,7 +65,7 @@ def database_time(session: Session) -> datetime:
 
 def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes ON CONFLICT, which both databases spell alike."""
-    return (sqlite if session.get_bind().dialect.name == "sqlite" else postgresql).insert(table)
+    return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def scrub(engine: Engine) -> None:

@@ -32,7 +32,7 @@ def gather(
         found = registry.find(session, name, version)
         record = registry.record_of(found)
         stored = None if validation_id is None else _find_validation(session, found, validation_id)
-        validation = stored and external.Validation.model_validate(stored.record)
+        validation = external.Validation.model_validate(stored.record) if stored else None
         scored = table = b""
         if threshold is not None or subgroups:
             actor.require("train")  # Figures cut finely enough can show single rows.
@@ -47,7 +47,7 @@ def gather(
     if subgroups:
         work = partial(offloaded.measure_by, table, list(dict.fromkeys(subgroups)), scored, decision)
         by_subgroup = isolated(work, len(table) + len(scored))
-    validated_on = stored and ValidationSummary.model_validate(stored.summary)
+    validated_on = ValidationSummary.model_validate(stored.summary) if stored else None
     return Evidence(name, found.version, record, performance, by_subgroup, validation, validated_on)
 
 

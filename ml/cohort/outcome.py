@@ -120,7 +120,7 @@ def _positive_class(chosen: str | None, rows: dict[str, int]) -> str | None:
         raise InputError("wrong_positive_class", "`positive_class` must be one of exactly two classes in use.")
     if chosen is not None or len(rows) > 2:
         return chosen
-    by_rarity = sorted(in_natural_order(rows)[::-1], key=rows.__getitem__)
+    by_rarity = sorted(in_natural_order(rows), key=lambda name: -rows[name])[::-1]
     return next((name for name in by_rarity if words.truth(words.key(name))), by_rarity[0])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ml.types import Floats, Frozen, Integers
 
@@ -46,6 +47,6 @@ def estimate(figures: Callable[[Floats], Mapping[Name, float]], groups: Integers
     return {name: each for name, each in zip(figures(np.ones(len(groups))), estimates, strict=True) if each}
 
 
-def ratio(part: Floats, whole: Floats) -> Floats:
+def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
     """NaN where the whole is zero."""
-    return np.asarray(np.divide(part, whole, out=np.full(np.shape(part), np.nan), where=whole > 0))
+    return np.asarray(np.divide(part, whole, out=np.full(np.shape(part), np.nan), where=np.greater(whole, 0)))

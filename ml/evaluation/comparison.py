@@ -39,7 +39,8 @@ def compare(
     }
 
     def figures(weights: Floats) -> dict[tuple[str, str, bool], float]:
-        together, result = whole(weights), {}
+        together = whole(weights)
+        result: dict[tuple[str, str, bool], float] = {}
         for learner, scorer in alone.items():
             own = scorer.headline(weights)
             result |= {(learner, name, False): own[name] for name in _FIGURES}
@@ -50,7 +51,7 @@ def compare(
     members = [
         MemberPerformance(
             learner=learner,
-            weight=weight / sum(blend.weights),
+            weight=weight,
             metrics={name: estimates[learner, name, False] for name in _FIGURES},
             difference={name: estimates[learner, name, True] for name in _FIGURES},
         )

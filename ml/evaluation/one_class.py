@@ -21,11 +21,11 @@ class OneClass:
     @cached_property
     def _ranks(self) -> Integers:
         """Twice a row's rank among the distinct risks, plus one for an event."""
-        return 2 * np.unique(self.risks, return_inverse=True)[1] + self.events.astype(int)
+        return np.asarray(2 * np.unique(self.risks, return_inverse=True)[1] + self.events, int)
 
     def _by_rank(self, weights: Floats) -> tuple[Floats, Floats]:
         """The weight of non-events and of events at each distinct risk, rising."""
-        others, own = np.bincount(self._ranks, weights, 2 * len(weights)).reshape(-1, 2).T
+        others, own = np.asarray(np.bincount(self._ranks, weights, 2 * len(weights)), float).reshape(-1, 2).T
         return others, own
 
     def auroc(self, weights: Floats) -> float:
@@ -80,11 +80,11 @@ class OneClass:
     def calibration_points(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each bin's mean risk, and its share of events."""
         sizes, risks, events = (np.bincount(self._bins, weights * each) for each in (1, self.risks, self.events))
-        return ratio(risks, sizes), ratio(events, sizes)  # type: ignore[arg-type]
+        return ratio(risks, sizes), ratio(events, sizes)
 
     @cached_property
     def _thresholds_passed(self) -> Integers:
-        return 2 * np.searchsorted(THRESHOLDS, self.risks, side="right") + self.events.astype(int)
+        return np.asarray(2 * np.searchsorted(THRESHOLDS, self.risks, side="right") + self.events, int)
 
     def net_benefit(self, weights: Floats) -> Floats:
         """At each of THRESHOLDS, of treating those whose risk reaches it (Vickers and Elkin, 2006)."""

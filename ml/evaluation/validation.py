@@ -130,11 +130,7 @@ def recalibrate(bundle: Bundle, scored: Scored) -> tuple[Bundle, Scored]:
     parts = assign_parts(scored.labels, scored.groups, FOLDS, seed=0)
     rescored = replace(scored, probabilities=cross_fitted(log_probabilities, scored.labels, parts, WEAK_PRIOR))
     update = fit_blend(log_probabilities, scored.labels, WEAK_PRIOR)
-    slope = update.weights[0]
-    blend = Blend(
-        weights=[slope * weight for weight in manifest.blend.weights],
-        bias=[slope * old + new for old, new in zip(manifest.blend.bias, update.bias, strict=True)],
-    )
-    return Bundle(
-        manifest.model_copy(update={"blend": blend, "set_cutoffs": fit_cutoffs(rescored)}), bundle.graph
-    ), rescored
+    bias = [update.slope * old + new for old, new in zip(manifest.blend.bias, update.bias, strict=True)]
+    blend = Blend(weights=manifest.blend.weights, slope=update.slope * manifest.blend.slope, bias=bias)
+    changed = manifest.model_copy(update={"blend": blend, "set_cutoffs": fit_cutoffs(rescored)})
+    return Bundle(changed, bundle.graph), rescored

@@ -28,8 +28,9 @@ def clean_labels(x: Floats, rows: Rows, seed: int, pace: Pace) -> Cleaning:
         # Removed rows are judged again by the cleaner models of each round, so they can return.
         probabilities = _unseen_probabilities(x, rows, ~removed, seed + round_, pace)
         errors = 1 - probabilities[np.arange(len(rows)), rows.labels]
-        if round_ == 0:  # Only now, since removing any tail makes models surer, and that makes a peak of its own.
-            bimodal = np.array([has_second_peak(errors[rows.labels == label]) for label in range(classes)])
+        # Removing any tail makes models surer, which makes a peak of its own. So a later round comes only where
+        # the first, on untouched rows, found noise.
+        bimodal |= [has_second_peak(errors[rows.labels == label]) for label in range(classes)]
         removed = bimodal[rows.labels] & (errors > PEAK_FROM)
         pace.report((round_ + 1) / ROUNDS)
         if not removed.any() or pace.is_overdue:

@@ -94,7 +94,7 @@ def _draws(values: Floats, count: int, seed: int) -> Floats:
     rows = np.where(np.isnan(values), np.inf, values + 0.0).astype("<f4")  # Adding zero turns -0 into 0.
     salt = seed.to_bytes(8, "little")
     stream = b"".join(hashlib.shake_128(salt + row.tobytes()).digest(4 * count) for row in rows)
-    return (np.frombuffer(stream, "<u4").reshape(len(rows), count) + 0.5) / 2**32
+    return np.asarray((np.frombuffer(stream, "<u4").reshape(len(rows), count) + 0.5) / 2**32)
 
 
 def _bands(features: Sequence[Feature], values: Floats) -> dict[int, tuple[list[float], Integers]]:
@@ -104,7 +104,7 @@ def _bands(features: Sequence[Feature], values: Floats) -> dict[int, tuple[list[
         missing, levels = np.isnan(column), level_count(feature)
         if levels <= _BAYES_MOST_LEVELS and not missing.all():
             cuts = np.arange(levels - 1) if levels else np.unique(np.quantile(column[~missing], [0.25, 0.5, 0.75]))
-            bands[position] = (cuts.tolist(), np.where(missing, -1, np.searchsorted(cuts, column)))
+            bands[position] = (list(map(float, cuts)), np.where(missing, -1, np.searchsorted(cuts, column)))
     return bands
 
 

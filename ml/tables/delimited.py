@@ -24,7 +24,8 @@ MAX_LINE_CHARACTERS = 4_000_000
 
 def read_delimited(data: bytes, options: ReadOptions) -> Table:
     encoding = (
-        options.encoding or (chardet.detect(data, max_bytes=len(data) + 1, include_encodings=LIKELY_ENCODINGS)["encoding"])
+        options.encoding
+        or (chardet.detect(data, max_bytes=len(data) + 1, include_encodings=LIKELY_ENCODINGS)["encoding"])
     )
     if encoding is None:
         raise InputError(

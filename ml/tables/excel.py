@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -18,7 +18,7 @@ def read_excel(data: bytes, options: ReadOptions) -> Table:
         if data.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 options.limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False) as workbook:
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             sheet, notices = _choose_sheet(workbook, options.sheet)
             return lay_out(_records(sheet), options, notices)
     except (CalamineError, zipfile.BadZipFile):
@@ -32,10 +32,10 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[Calam
         if wanted not in workbook.sheet_names:
             hint = suggestion(wanted, workbook.sheet_names)
             raise InputError("unknown_sheet", f"The workbook has no sheet {quote(wanted)}. {hint}")
-        return workbook.get_sheet_by_name(wanted), []
+        return workbook.get_sheet_by_name(wanted, load_merged_cells=False), []
     names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     for name in names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height:
             others = listing(quote(other) for other in names if other != name)
             message = f"Sheet {quote(name)} was read. Set `sheet` to read one of {others}."
@@ -45,5 +45,6 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[Calam
 
 def _records(sheet: CalamineSheet) -> Iterator[Record]:
     if sheet.height:
-        for line, row in enumerate(sheet.iter_rows(preserve_errors=True), start=1):
+        rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+        for line, row in enumerate(rows, start=1):
             yield line, [cell.value if isinstance(cell, CellError) else as_text(cell) for cell in row]

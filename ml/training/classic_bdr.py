@@ -17,11 +17,11 @@ HALT_VARIANCE = 0.01
 class ClassicBdr:
     """A hook for the training loop that removes rows for good, and halts it once the errors hardly vary."""
 
-    def __init__(self, logits: Callable[[nn.Module], Tensor], labels: Tensor) -> None:
+    def __init__(self, logits: Callable[[nn.Module], Tensor], labels: Tensor, classes: int) -> None:
         self.logits, self.labels = logits, labels
         self.variances: list[float] = []
         self.removed = torch.zeros_like(labels, dtype=torch.bool)
-        self.last_probabilities: Tensor = nn.functional.one_hot(labels).float()
+        self.last_probabilities: Tensor = nn.functional.one_hot(labels, classes).float()
 
     def __call__(self, epoch: int, network: nn.Module, rows: Tensor) -> Tensor | None:
         if epoch % EVERY_EPOCHS:

@@ -47,7 +47,7 @@ def fit_network(
     loop = Loop(network.to(device), recipe, passes.batch_loss, validation, pace=pace)
     bdr = None
     if options.cleaning == "bdr-classic":
-        loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.labels)
+        loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.labels, len(fold.schema.classes))
         loop.history.error_variance = bdr.variances
 
     # Full precision outside autocast, or a GPU's convolutions would fail the parity check.
@@ -55,7 +55,7 @@ def fit_network(
         network = loop.run(torch.arange(len(fit), device=device))
         logits = passes.logits_for(queries)(network).cpu().numpy()
     weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-    return Member(encoder, weights, logits, loop.history, bdr and bdr.outcome(fit.numbers))
+    return Member(encoder, weights, logits, loop.history, bdr.outcome(fit.numbers) if bdr else None)
 
 
 def _encoder(fold: Fold, fit: Rows, recipe: Recipe) -> Encoder[Any]:

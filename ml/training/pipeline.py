@@ -96,7 +96,8 @@ def assemble(
     )
 
     first = crossing.teams[options.learners[0]]
-    review = review_labels(cohort, [each.cleaning for each in (*crossing.folds, *first.members) if each.cleaning])
+    cleanings = (fold.cleaning or member.cleaning for fold, member in zip(crossing.folds, first.members, strict=True))
+    review = review_labels(cohort, list(filter(None, cleanings)))
     curves = [
         LearningCurve(learner=learner, fold=fold, **member.history.model_dump())
         for learner, team in crossing.teams.items()

@@ -11,12 +11,14 @@ from ml.preprocessing.imputation import fit_imputer
 from ml.training.fold import Fold
 from ml.training.genetic import select_features
 from ml.training.pace import Pace
+from ml.types import Floats
 
 
 def prepare_fold(schema: Schema, rows: Rows, options: TrainingOptions, seed: int, pace: Pace) -> Fold:
     imputer = fit_imputer(schema.features, rows.values, options.imputation, seed)
     kept = np.ones(len(schema.features), bool)
-    cleaning, prior_shift = None, np.zeros(len(schema.classes))
+    cleaning = None
+    prior_shift: Floats = np.zeros(len(schema.classes))
     if options.cleaning == "bdr":
         encoder = fit_encoder(schema.features, rows.values, kept, scaled=False)
         cleaning = clean_labels(encoder(imputer.fill(rows.values)), rows, seed, pace)

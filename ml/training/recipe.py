@@ -40,8 +40,8 @@ def choose_recipe(network: NetworkName, options: TrainingOptions, rows: int) -> 
         learning_rate=2e-3,
         weight_decay=0.01,
         averaging=0.97,
-        epochs=min(max(200_000 // rows, 6), 200),
-        patience=max(100 // steps, 2 if rows > 20_000 else 6),
+        epochs=min(max(150_000 // rows, 6), 150),
+        patience=min(max(100 // steps, 2 if rows > 20_000 else 6), 20),
     )
     changes: dict[str, object] = {}
     if network in HEAVY_NETWORKS:

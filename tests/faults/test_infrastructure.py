@@ -85,7 +85,12 @@ def test_replicas_start_at_once_and_follow_each_other(scaled):
     with connection_to(scaled) as connection:
         connection.exec_driver_sql("SELECT * FROM models FOR UPDATE")
         jobs = [api.submit(dataset, "shared") for api in (first, second)]
-        until(lambda: count(scaled, "pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'INSERT INTO models%'") == 2)
+        until(
+            lambda: (
+                count(scaled, "pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'INSERT INTO models%'")
+                == 2
+            )
+        )
     assert {second.succeeded(job)["model"]["version"] for job in jobs} == {1, 2}
     for worker in workers:
         worker.wait_for("Succeeded")

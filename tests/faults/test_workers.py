@@ -20,8 +20,12 @@ def start_slow_job(api, name="slow"):
     return job
 
 
+def launcher_of(worker):
+    return next(each for each in psutil.Process(worker.pid).children() if "worker.launcher" in each.cmdline())
+
+
 def child_of(worker):
-    return next(each for each in psutil.Process(worker.pid).children() if "worker.child" in each.cmdline())
+    return until(launcher_of(worker).children)[0]
 
 
 def are_gone(processes):
@@ -75,8 +79,7 @@ def test_a_child_that_keeps_dying_fails_its_job_on_the_third_attempt(scaled):
     child_of(worker).kill()  # As the kernel does when memory runs out.
     api.midway(job, attempt=2)
     (child_of(worker).children() or [child_of(worker)])[0].kill()  # One fold's process.
-    api.wait_until(job, lambda job: job["attempt"] == 3)
-    until(lambda: "Attempt 3 started" in worker.log)
+    api.midway(job, attempt=3)
     child_of(worker).kill()
     job = api.ended(job)
     assert (job["status"], job["error"]["code"], job["attempt"]) == ("failed", "worker_lost", 3)
@@ -84,14 +87,15 @@ def test_a_child_that_keeps_dying_fails_its_job_on_the_third_attempt(scaled):
     assert api.train(as_csv(clinic()), "next")["version"] == 1
 
 
-def test_a_child_that_cannot_allocate_is_tried_again(scaled):
+def test_a_child_out_of_memory_fails_its_job_and_a_dead_launcher_is_replaced(scaled):
     api, worker = scaled.serve(), scaled.worker()
     api.train(as_csv(clinic()), "first")
-    starved = until(lambda: next((each for each in psutil.Process(worker.pid).children() if each.num_threads() > 1), None))
-    until(lambda: starved.nice() > psutil.Process(worker.pid).nice())  # Its imports are done.
-    starved.rlimit(psutil.RLIMIT_AS, (starved.memory_info().vms, starved.memory_info().vms))
-    job = api.submit(api.upload(as_csv(clinic(30_000))), "starved")
-    assert api.succeeded(job)["attempt"] == 2
+    starved = launcher_of(worker)
+    starved.rlimit(psutil.RLIMIT_AS, (starved.memory_info().vms + 2**25,) * 2)
+    dataset = api.upload(as_csv(clinic(200_000)))
+    assert api.ended(api.submit(dataset, "starved"))["error"]["code"] == "worker_lost"
+    starved.kill()
+    assert api.train(as_csv(clinic()), "first")["version"] == 2
 
 
 @pytest.mark.parametrize("deployment", ["embedded", "scaled"])

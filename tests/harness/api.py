@@ -42,7 +42,9 @@ class Api(httpx2.Client):
         return until(lambda: (state := self.job(job)) and condition(state) and state, seconds, every=0.2)
 
     def midway(self, job, attempt=1):
-        state = self.wait_until(job, lambda job: job["finished_at"] or (job["attempt"] == attempt and job["progress"]["learning_curves"]))
+        state = self.wait_until(
+            job, lambda job: job["finished_at"] or (job["attempt"] == attempt and job["progress"]["learning_curves"])
+        )
         assert state["status"] == "running", state
         return state
 

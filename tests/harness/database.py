@@ -10,7 +10,9 @@ from app.settings import Settings
 
 @contextmanager
 def connection_to(deployment):
-    engine = connect(Settings(data_dir=deployment.data_dir, database_url=deployment.settings.get("database_url")).database)
+    engine = connect(
+        Settings(data_dir=deployment.data_dir, database_url=deployment.settings.get("database_url")).database
+    )
     try:
         with engine.begin() as connection:
             yield connection

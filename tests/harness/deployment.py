@@ -20,7 +20,9 @@ class Process:
     def __init__(self, command, environment, log, cwd):
         self.log_file = log
         with log.open("wb") as output:
-            self.popen = subprocess.Popen(command, env=environment, stdout=output, stderr=output, stdin=subprocess.DEVNULL, cwd=cwd)
+            self.popen = subprocess.Popen(
+                command, env=environment, stdout=output, stderr=output, stdin=subprocess.DEVNULL, cwd=cwd
+            )
         self.pid = self.popen.pid
 
     @property
@@ -67,7 +69,9 @@ class Deployment:
 
     def run(self, *arguments, **settings):
         command = [self.command, *map(str, arguments)]
-        return subprocess.run(command, env=self.environment(**settings), cwd=self.folder, capture_output=True, text=True, timeout=600)
+        return subprocess.run(
+            command, env=self.environment(**settings), cwd=self.folder, capture_output=True, text=True, timeout=600
+        )
 
     def serve(self, **settings):
         return self.connect(self.start("serve", "--port", "0", **settings))

@@ -79,7 +79,17 @@ class Redis:
         self.start()
 
     def start(self):
-        command = ["redis-server", "--port", str(self.port), "--bind", "127.0.0.1", "--save", "", "--requirepass", "for-tests"]
+        command = [
+            "redis-server",
+            "--port",
+            str(self.port),
+            "--bind",
+            "127.0.0.1",
+            "--save",
+            "",
+            "--requirepass",
+            "for-tests",
+        ]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         until(self._answers)
 

@@ -32,8 +32,12 @@ def test_the_figures_match_scikit_learn_under_any_weights(classes):
     labels, probabilities, called = scored.labels, scored.probabilities, scored.probabilities.argmax(axis=1)
     scores, weighted = probabilities[:, 1] if classes == 2 else probabilities, {"sample_weight": weights}
     ppv, sensitivity, f1, _ = metrics.precision_recall_fscore_support(labels, called, **weighted)
-    npv, specificity, _, _ = metrics.precision_recall_fscore_support(labels != 1, called != 1, average="binary", **weighted)
-    slope = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(probabilities[:, [1]]), labels == 1, **weighted).coef_[0, 0]
+    npv, specificity, _, _ = metrics.precision_recall_fscore_support(
+        labels != 1, called != 1, average="binary", **weighted
+    )
+    slope = (
+        LogisticRegression(C=np.inf, tol=1e-10).fit(logit(probabilities[:, [1]]), labels == 1, **weighted).coef_[0, 0]
+    )
     expected = {
         "auroc": metrics.roc_auc_score(labels, scores, multi_class="ovr", **weighted),
         "log_loss": metrics.log_loss(labels, probabilities, **weighted),
@@ -47,7 +51,9 @@ def test_the_figures_match_scikit_learn_under_any_weights(classes):
         ("npv", 1): npv,
         ("average_precision", 1): metrics.average_precision_score(labels == 1, probabilities[:, 1], **weighted),
         ("calibration_slope", 1): slope,
-        ("calibration_intercept", 1): brentq(lambda a: weights @ (expit(a + logit(probabilities[:, 1])) - (labels == 1)), -5, 5),
+        ("calibration_intercept", 1): brentq(
+            lambda a: weights @ (expit(a + logit(probabilities[:, 1])) - (labels == 1)), -5, 5
+        ),
         ("observed_over_expected", 1): weights @ (labels == 1) / (weights @ probabilities[:, 1]),
     }
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-5)
@@ -100,21 +106,27 @@ def test_an_undefined_figure_is_absent_rather_than_zero():
 
 def test_the_blend_calibrates_a_large_sample_and_holds_back_on_a_small_one():
     scored = simulate(5000, 3)
-    learners = np.log([scored.probabilities**2, simulate(5000, 3, seed=1).probabilities])
-    assert fit_blend(learners, scored.labels).weights == pytest.approx([0.5, 0], abs=0.05)
-    overconfident = np.log(scored.probabilities[None] ** 2)
-    assert fit_blend(overconfident[:, :10], scored.labels[:10]).weights[0] > 0.7
+    noise = simulate(5000, 3, seed=1).probabilities
+    learners, overconfident = np.log([noise, scored.probabilities, noise]), np.log(scored.probabilities[None] ** 2)
+    assert fit_blend(learners, scored.labels).weights[1] > 0.9
+    assert fit_blend(overconfident, scored.labels).slope == pytest.approx(0.5, abs=0.05)
+    assert fit_blend(learners[:, :10], scored.labels[:10]).weights[1] < 0.3
+    assert fit_blend(overconfident[:, :10], scored.labels[:10]).slope > 0.7
 
 
 def test_a_rows_own_outcome_never_reaches_its_calibration():
     scored, parts = simulate(100, 2), np.arange(100) % 5
     flipped = np.where(parts == 0, 1 - scored.labels, scored.labels)
-    before, after = (cross_fitted(np.log(scored.probabilities[None]), labels, parts) for labels in (scored.labels, flipped))
+    before, after = (
+        cross_fitted(np.log(scored.probabilities[None]), labels, parts) for labels in (scored.labels, flipped)
+    )
     assert ((before == after).all(axis=1) == (parts == 0)).all()
 
 
 def test_prediction_sets_cover_each_class_and_always_hold_one_too_rare_to_calibrate():
-    calibration, fresh = (simulate(rows, 4, seed, bias=np.array([2, 0, -1, -6.5])) for rows, seed in ((3000, 0), (20_000, 1)))
+    calibration, fresh = (
+        simulate(rows, 4, seed, bias=np.array([2, 0, -1, -6.5])) for rows, seed in ((3000, 0), (20_000, 1))
+    )
     assert 0 < (calibration.labels == 3).sum() < 9
     sets = prediction_sets(fresh.probabilities, fit_cutoffs(calibration), fresh.probabilities.argmax(axis=1))
     assert all(0.88 < sets[fresh.labels == label, label].mean() < 0.95 for label in range(3))

@@ -80,7 +80,9 @@ def test_random_negatives_are_in_range_and_not_in_the_data():
     assert 40 <= negatives[:, 0].min() < negatives[:, 0].max() <= 70
     assert set(negatives[:, 1].tolist()) == {0, 1}
     known = BATCH[:1, 1:]
-    assert known[0].tolist() not in Negatives("random", FEATURES[1:], known)(known.repeat(50, 1), torch.zeros(50)).tolist()
+    assert (
+        known[0].tolist() not in Negatives("random", FEATURES[1:], known)(known.repeat(50, 1), torch.zeros(50)).tolist()
+    )
 
 
 def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_units():
@@ -89,7 +91,9 @@ def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_unit
     encoder = fit_encoder(cohort.schema.features, cohort.rows.values, fold.kept, bins=4)
     recipe = choose_recipe("swin", options, 40).model_copy(update={"hidden_share": 0})
     seen = []
-    Passes(fold, cohort.rows, encoder, recipe, options, "cpu").batch_loss(lambda x: seen.append(x) or x[:, :2], torch.arange(20))
+    Passes(fold, cohort.rows, encoder, recipe, options, "cpu").batch_loss(
+        lambda x: seen.append(x) or x[:, :2], torch.arange(20)
+    )
     filled = fold.imputer.fill(cohort.rows.values[:20])
     assert filled[:, 3:].any()
     negatives = np.hstack([filled[:, :3].max(axis=0) - filled[:, :3], filled[:, 3:]])

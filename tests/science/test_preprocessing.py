@@ -81,7 +81,7 @@ def test_classic_bdr_cuts_half_a_deviation_above_the_high_subsets_mean():
 
 def test_classic_bdr_acts_every_fifty_epochs_and_halts_when_errors_hardly_vary():
     logits = torch.tensor([[5.0, 0]] * 6 + [[0, 2], [0, 6]])
-    bdr, rows = ClassicBdr(lambda network: logits, torch.zeros(8).long()), torch.arange(8)
+    bdr, rows = ClassicBdr(lambda network: logits, torch.zeros(8).long(), classes=2), torch.arange(8)
     assert bdr(49, None, rows) is rows
     assert bdr(50, None, rows).tolist() == list(range(7))
     assert bdr(100, None, rows[:6]) is None

@@ -57,7 +57,8 @@ def test_the_swin_learns_an_interaction_that_regression_cannot():
 
 def test_a_seed_reproduces_the_result_on_any_number_of_cores():
     first, again, other = (
-        train(clinic(80), processes, epochs=2, seed=seed).scored.probabilities for seed, processes in ((1, 1), (1, 2), (2, 2))
+        train(clinic(80), processes, epochs=2, seed=seed).scored.probabilities
+        for seed, processes in ((1, 1), (1, 2), (2, 2))
     )
     assert (first == again).all()
     assert (first != other).all()
@@ -70,7 +71,9 @@ def test_no_fitted_step_sees_the_rows_that_a_fold_holds_out():
     changed[held[1:], :2] = 1000
     options = TrainingOptions(epochs=2, imputation="bayes", balance=True, cleaning="bdr")
     before, after = (
-        cross_train(replace(cohort, rows=replace(cohort.rows, values=values)), options, 2, lambda progress: None, 0).log_probabilities
+        cross_train(
+            replace(cohort, rows=replace(cohort.rows, values=values)), options, 2, lambda progress: None, 0
+        ).log_probabilities
         for values in (cohort.rows.values, changed)
     )
     assert (before[:, held[0]] == after[:, held[0]]).all()
@@ -80,7 +83,9 @@ def test_no_fitted_step_sees_the_rows_that_a_fold_holds_out():
 def test_an_outcome_of_noise_among_repeated_patients_scores_as_chance():
     random = np.random.default_rng(0)
     values = np.repeat(random.normal(size=(150, 5)), 4, axis=0) + random.normal(size=(600, 5)) / 50
-    columns = numeric(values, np.repeat(random.random(150) < 0.4, 4)) | {"patient_id": np.repeat(range(150), 4).tolist()}
+    columns = numeric(values, np.repeat(random.random(150) < 0.4, 4)) | {
+        "patient_id": np.repeat(range(150), 4).tolist()
+    }
     auroc = train(columns, model="trees").record.performance.metrics["auroc"]
     assert auroc.low < 0.5 < auroc.high
 
@@ -102,7 +107,9 @@ def test_every_kind_of_network_can_be_served(options):
     is_heavy = options["model"] in ("swin-paper", "resnet50")
     assert trained.record.performance.rows in ((8, 9) if is_heavy else (41,))
     assert ("One held-out" in trained.record.method) == is_heavy
-    assert Predictor(Bundle.from_bytes(trained.bundle)).probabilities(np.array([[60, 9, 1, np.nan]])).sum() == pytest.approx(1)
+    assert Predictor(Bundle.from_bytes(trained.bundle)).probabilities(
+        np.array([[60, 9, 1, np.nan]])
+    ).sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("features", [1, 750])
@@ -144,7 +151,9 @@ def test_a_bundle_holds_no_row_or_path_and_predicts_without_torch(default, tmp_p
     (tmp_path / "model.zip").write_bytes(default.bundle)
     (tmp_path / "patients.csv").write_bytes(as_csv(clinic()))
     without_torch = "import sys; sys.modules['torch'] = None; from app.cli.main import cli; cli()"
-    printed = subprocess.check_output([sys.executable, "-c", without_torch, "score", "model.zip", "patients.csv"], cwd=tmp_path)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", without_torch, "score", "model.zip", "patients.csv"], cwd=tmp_path
+    )
     expected = Predictor(bundle).probabilities(cohort_of(clinic()).rows.values)[:, 0]
     assert [float(line["probability_ill"]) for line in read_scores(printed)] == pytest.approx(expected, abs=1e-6)
 

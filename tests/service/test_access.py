@@ -14,7 +14,9 @@ from tests.synthetic import PATIENT, as_csv, clinic
 
 
 def client_with(running, name, role):
-    return running.client(running.api.url, ok(running.api.post("/v1/keys", json={"name": name, "role": role}), 201)["key"])
+    return running.client(
+        running.api.url, ok(running.api.post("/v1/keys", json={"name": name, "role": role}), 201)["key"]
+    )
 
 
 def operations(api):
@@ -30,12 +32,18 @@ def test_only_the_health_routes_and_the_docs_are_open(running):
             problem(stranger.request(method, address), 401, "invalid_key")
     del stranger.headers["Authorization"]
     problem(stranger.get("/v1/models"), 401, "missing_key")
-    assert [stranger.get(path).status_code for path in ("/docs", "/openapi.json", "/health/live", "/health/ready")] == [200] * 4
+    assert [stranger.get(path).status_code for path in ("/docs", "/openapi.json", "/health/live", "/health/ready")] == [
+        200
+    ] * 4
 
 
 def test_roles(running):
     def allowed(client):
-        return {(method, path) for method, path, address in operations(running.api) if client.request(method, address).status_code != 403}
+        return {
+            (method, path)
+            for method, path, address in operations(running.api)
+            if client.request(method, address).status_code != 403
+        }
 
     predictor = client_with(running, "dashboard", "predict")
     predict, train, admin = map(allowed, (predictor, client_with(running, "analyst", "train"), running.api))
@@ -75,9 +83,23 @@ def test_the_audit_trail_tells_who_did_what_and_cannot_be_changed(running, api):
     client.get("/v1/models/audited/versions/1/bundle")
     client.delete(f"/v1/datasets/{version['dataset_id']}")
     actions = [entry["action"] for entry in ok(api.get("/v1/audit?actor=audited"))["items"]]
-    assert actions[::-1] == ["upload", "train", "register", "promote", "predict", "score_file", "download", "delete_dataset"]
+    assert actions[::-1] == [
+        "upload",
+        "train",
+        "register",
+        "promote",
+        "predict",
+        "score_file",
+        "download",
+        "delete_dataset",
+    ]
     entry = ok(api.get(f"/v1/audit/{answer.json()['id']}"))
-    assert (entry["model"], entry["version"], entry["rows"], entry["request_id"]) == ("audited", 1, 2, answer.headers["x-request-id"])
+    assert (entry["model"], entry["version"], entry["rows"], entry["request_id"]) == (
+        "audited",
+        1,
+        2,
+        answer.headers["x-request-id"],
+    )
     for statement in ("UPDATE audit_entries SET actor = 'x'", "DELETE FROM audit_entries"):
         with pytest.raises(DBAPIError, match="append-only"):
             execute(running, statement)
@@ -111,7 +133,9 @@ def test_deleting_a_dataset_erases_it_from_the_files_and_its_model_goes_on(embed
     api, columns = embedded.serve(), clinic()
     version = api.train(as_csv(columns), "survivor")
     before = api.predict("survivor", PATIENT)
-    stored = execute(embedded, "SELECT data FROM blob_chunks WHERE blob_id NOT IN (SELECT bundle_id FROM model_versions)")
+    stored = execute(
+        embedded, "SELECT data FROM blob_chunks WHERE blob_id NOT IN (SELECT bundle_id FROM model_versions)"
+    )
     traces = [data[len(data) // 2 :][:40] for (data,) in stored]
 
     def on_disk():
@@ -135,4 +159,6 @@ def test_the_server_never_loads_torch_and_speaks_only_on_loopback(api):
     libraries = " ".join(region.path for region in server.memory_maps())
     assert "onnxruntime" in libraries
     assert "libtorch" not in libraries
-    assert {address.ip for each in server.net_connections() for address in (each.laddr, each.raddr) if address} == {"127.0.0.1"}
+    assert {address.ip for each in server.net_connections() for address in (each.laddr, each.raddr) if address} == {
+        "127.0.0.1"
+    }

@@ -18,7 +18,9 @@ def test_the_default_job_predicts_a_syndrome_for_a_patient_with_gaps(api):
     accepted = api.post("/v1/jobs", json={"dataset_id": dataset["id"], "target": "syndrome", "name": "证型"})
     assert ok(api.get(accepted.headers["location"]))["id"] == ok(accepted, 202)["id"]
     fractions = []
-    job = api.wait_until(accepted.json(), lambda job: fractions.append(job["progress"]["fraction"]) or job["finished_at"])
+    job = api.wait_until(
+        accepted.json(), lambda job: fractions.append(job["progress"]["fraction"]) or job["finished_at"]
+    )
     assert (job["status"], job["model"], job["error"]) == ("succeeded", {"name": "证型", "version": 1}, None)
     assert fractions == sorted(fractions)
     assert len(set(fractions)) > 4
@@ -106,7 +108,9 @@ def test_validating_and_recalibrating_on_a_sicker_population(api):
     assert "400 of the 400" in problem(same, 422, "not_external")
 
     elsewhere = clinic(600, seed=6, shift=1.5)
-    job = api.succeeded(ok(api.post(f"{base}/validations", json={"dataset_id": api.upload(as_csv(elsewhere))["id"]}), 202))
+    job = api.succeeded(
+        ok(api.post(f"{base}/validations", json={"dataset_id": api.upload(as_csv(elsewhere))["id"]}), 202)
+    )
     validation = ok(api.get(f"{base}/validations/{job['id']}", params={"subgroup": "ward"}))
     risks = [float(line["probability_ill"]) for line in api.score("travelled", as_csv(elsewhere))]
     expected = roc_auc_score([outcome == "ill" for outcome in elsewhere["outcome"]], risks)
@@ -126,7 +130,9 @@ def test_validating_and_recalibrating_on_a_sicker_population(api):
 
 def test_the_evaluation_takes_a_threshold_and_subgroups(api):
     base = "/v1/models/clinic/versions/1"
-    stored, low = (ok(api.get(f"{base}/evaluation", params=asked)) for asked in ({}, {"threshold": 0.1, "subgroup": "smoker"}))
+    stored, low = (
+        ok(api.get(f"{base}/evaluation", params=asked)) for asked in ({}, {"threshold": 0.1, "subgroup": "smoker"})
+    )
     assert low["metrics"]["auroc"] == stored["metrics"]["auroc"]
     sensitivities = [each["performance"]["by_class"][0]["metrics"]["sensitivity"]["value"] for each in (stored, low)]
     assert sensitivities[0] < 0.9 < sensitivities[1]

@@ -64,7 +64,11 @@ def test_too_many_patients(api):
 
 @pytest.mark.parametrize(
     ("patient", "code"),
-    [(PATIENT | {"age": 71 * 12}, "far_out_of_range"), (PATIENT | {"age": 0.71}, "far_out_of_range"), ({"age": 71}, None)],
+    [
+        (PATIENT | {"age": 71 * 12}, "far_out_of_range"),
+        (PATIENT | {"age": 0.71}, "far_out_of_range"),
+        ({"age": 71}, None),
+    ],
 )
 def test_the_model_abstains_far_from_its_training_rows(api, patient, code):
     prediction = api.predict("clinic", patient)
@@ -82,7 +86,9 @@ def test_contributions_add_up_and_repeat(api):
     prediction = api.predict("clinic", patient, explain=True)
     explanation = prediction["explanation"]
     assert next(iter(explanation["contributions"])) == "age"
-    assert explanation["baseline"] + sum(explanation["contributions"].values()) == pytest.approx(prediction["probabilities"]["ill"], abs=1e-6)
+    assert explanation["baseline"] + sum(explanation["contributions"].values()) == pytest.approx(
+        prediction["probabilities"]["ill"], abs=1e-6
+    )
     assert api.predict("clinic", patient, explain=True) == prediction
 
 
@@ -96,7 +102,9 @@ def test_a_scored_file_has_a_line_for_each_row_and_no_formula(api):
     assert (lines[0]["imputed"], "'age' is 900" in lines[4]["abstention"]) == ("smoker", True)
 
 
-@pytest.mark.parametrize(("data", "code"), [(b"age,cpr\n71,9\n", "unknown_field"), (b"71,9\n60,4\n", "no_header"), (b"", "empty_file")])
+@pytest.mark.parametrize(
+    ("data", "code"), [(b"age,cpr\n71,9\n", "unknown_field"), (b"71,9\n60,4\n", "no_header"), (b"", "empty_file")]
+)
 def test_a_file_whose_columns_cannot_be_matched_is_refused(api, data, code):
     problem(api.post("/v1/models/clinic/batch-predictions", files={"file": ("x.csv", data)}), 422, code)
 

@@ -51,7 +51,8 @@ def test_numbers(texts, values, notice):
 
 
 @pytest.mark.parametrize(
-    ("texts", "beside"), [(["1,250", "2,300"], None), (["4,2", "5.1", "1,250"], None), (["1.250", "2.300"], ["4,2", "3"])]
+    ("texts", "beside"),
+    [(["1,250", "2,300"], None), (["4,2", "5.1", "1,250"], None), (["1.250", "2.300"], ["4,2", "3"])],
 )
 def test_an_ambiguous_column_waits_for_its_decimal_mark(texts, beside):
     column = read(texts, beside=beside)
@@ -137,7 +138,9 @@ def test_a_suspect_value_is_kept_but_sets_neither_the_imputed_value_nor_the_scal
     assert (column.values, column.codes) == (texts, {"suspect_value"})
     values = np.array(column.values, float)[:, None]
     assert fit_imputer([column.feature], values).fills == [pytest.approx(mean)]
-    scales = [fit_encoder([column.feature], each, [True]).scale[0] for each in (values, values[values[:, 0] != suspect])]
+    scales = [
+        fit_encoder([column.feature], each, [True]).scale[0] for each in (values, values[values[:, 0] != suspect])
+    ]
     assert scales[0] == pytest.approx(scales[1])
     assert read(texts, missing=[suspect]).values == [None if value == suspect else value for value in texts]
 

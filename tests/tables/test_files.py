@@ -67,7 +67,10 @@ def test_an_encoding_that_is_not_guessed_can_be_named():
         ("Audit\nExported,2024\nage,sex,hb\n61,f,9\n", {"age": ["61"], "sex": ["f"], "hb": ["9"]}),
         (",age\n0,61\n1,48\n", {"column_1": ["0", "1"], "age": ["61", "48"]}),
         ("0,1,2,died\n5,7,9,1\n", {"0": ["5"], "1": ["7"], "2": ["9"], "died": ["1"]}),
-        ("61,f,1\n48,m,0\n50,f,1\n", {"column_1": ["61", "48", "50"], "column_2": list("fmf"), "column_3": list("101")}),
+        (
+            "61,f,1\n48,m,0\n50,f,1\n",
+            {"column_1": ["61", "48", "50"], "column_2": list("fmf"), "column_3": list("101")},
+        ),
         ("35,5\tno\n36,6\tyes\n", {"column_1": ["35,5", "36,6"], "column_2": ["no", "yes"]}),
     ],
 )
@@ -131,7 +134,11 @@ def test_damaged_text_is_read_or_refused_but_never_crashes():
 
 
 def test_a_workbook_gives_its_first_filled_sheet_or_the_one_named():
-    first = [["when", "ok", "hb"], [datetime.date(2021, 5, 4), True, "#DIV/0!"], [datetime.date(2021, 5, 5), False, 1.251]]
+    first = [
+        ["when", "ok", "hb"],
+        [datetime.date(2021, 5, 4), True, "#DIV/0!"],
+        [datetime.date(2021, 5, 5), False, 1.251],
+    ]
     data = writers.xlsx({"blank": [], "visits": first, "labs": [["hb"], [9.5]]})
     assert cells(data) == {"when": ["2021-05-04", "2021-05-05"], "ok": ["true", "false"], "hb": ["#DIV/0!", "1.2510"]}
     assert {"sheet_chosen", "odd_words"} <= notices(data)
@@ -159,7 +166,9 @@ def test_single_precision_is_read_as_it_was_typed():
 
 
 @pytest.mark.parametrize("way", ["tabs", "xlsx", "spss", "stata", "sas transport", "parquet"])
-@pytest.mark.parametrize(("limit", "code"), [({"max_rows": 29}, "too_many_rows"), ({"max_columns": 5}, "too_many_columns")])
+@pytest.mark.parametrize(
+    ("limit", "code"), [({"max_rows": 29}, "too_many_rows"), ({"max_columns": 5}, "too_many_columns")]
+)
 def test_every_format_keeps_to_the_limits(way, limit, code):
     data = writers.WRITERS[way](clinic(30))
     assert read_table(data, ReadOptions(limits=Limits(max_rows=30, max_columns=6))).rows == 30

@@ -38,7 +38,9 @@ PATIENTS = st.fixed_dictionaries(
 
 @pytest.fixture(scope="module", params=["mode", "random", "bayes", "constant"])
 def bundle(request):
-    return train_model(cohort_of(clinic()), TrainingOptions(model="logistic", imputation=request.param), processes=1).bundle
+    return train_model(
+        cohort_of(clinic()), TrainingOptions(model="logistic", imputation=request.param), processes=1
+    ).bundle
 
 
 @settings(max_examples=300)
@@ -59,7 +61,10 @@ def test_no_number_becomes_another(numbers, marks):
 
 
 @settings(max_examples=300)
-@given(st.floats(-1e30, 1e30) | st.decimals(1, 999, places=3).map(float), st.sampled_from([["4,2", "1.250,5"], ["4.2"], ["7"]]))
+@given(
+    st.floats(-1e30, 1e30) | st.decimals(1, 999, places=3).map(float),
+    st.sampled_from([["4,2", "1.250,5"], ["4.2"], ["7"]]),
+)
 def test_a_typed_number_is_itself_under_any_convention(number, training):
     assert read(training).feature.read(as_text(number)).value == number
 
@@ -74,7 +79,9 @@ def test_a_result_is_the_same_alone_or_in_a_batch_or_a_file(bundle, patients, or
     together = risks(patients)
     assert [risks([patient])[0] for patient in patients] == pytest.approx(together, abs=1e-6)
     file = as_csv({name: [as_text(patient[name]) for patient in patients] for name in order})
-    assert [float(line["probability_ill"]) for line in read_scores(score_file(bundle, file).csv)] == pytest.approx(together, abs=1e-6)
+    assert [float(line["probability_ill"]) for line in read_scores(score_file(bundle, file).csv)] == pytest.approx(
+        together, abs=1e-6
+    )
 
 
 def test_every_way_of_saving_gives_the_same_predictions(bundle):
@@ -82,7 +89,9 @@ def test_every_way_of_saving_gives_the_same_predictions(bundle):
     columns["crp"][0] = 1.251
     expected = [line["probability_ill"] for line in read_scores(score_file(bundle, as_csv(columns)).csv)]
     for way, write in WRITERS.items():
-        assert [line["probability_ill"] for line in read_scores(score_file(bundle, write(columns)).csv)] == expected, way
+        assert [line["probability_ill"] for line in read_scores(score_file(bundle, write(columns)).csv)] == expected, (
+            way
+        )
 
 
 @settings(max_examples=25)
@@ -95,7 +104,11 @@ def test_every_way_of_saving_gives_the_same_predictions(bundle):
 )
 def test_a_table_is_refused_at_once_or_trains_with_every_row_accounted_for(counts, visits, left_out, kept, model):
     outcomes = [name for name, count in counts.items() for _ in range(count)]
-    columns = {"mrn": [row // visits for row in range(len(outcomes))], kept: clinic(len(outcomes))[kept], "outcome": outcomes}
+    columns = {
+        "mrn": [row // visits for row in range(len(outcomes))],
+        kept: clinic(len(outcomes))[kept],
+        "outcome": outcomes,
+    }
     try:
         cohort = cohort_of(columns, exclude_classes=left_out)
     except InputError:

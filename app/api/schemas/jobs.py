@@ -9,7 +9,7 @@ from app.records import TrainingRequest
 from ml.training.pace import Progress
 from ml.types import Frozen
 
-_REQUEST = {"dataset_id": EXAMPLE_ID, "target": "syndrome", "name": "syndrome"}
+_REQUEST: dict[str, Any] = {"dataset_id": EXAMPLE_ID, "target": "syndrome", "name": "syndrome"}
 
 
 class JobIn(TrainingRequest):

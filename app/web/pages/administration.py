@@ -41,5 +41,5 @@ def revoke_key(name: str, context: CurrentContext, actor: Caller, form: PostedFo
 
 def _page(request: Request, context: Context, offset: int = 0, **values: Any) -> Response:
     window = Window(25, offset)
-    listed = {"keys": keys.search(context, Window(500)).items, "trail": audit.search(context, window)}
-    return page(request, "admin.html", window=window, fleet=fleet.status(context), **listed | values)
+    values |= {"keys": keys.search(context, Window(500)).items, "trail": audit.search(context, window)}
+    return page(request, "admin.html", window=window, fleet=fleet.status(context), **values)

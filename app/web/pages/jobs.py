@@ -1,6 +1,5 @@
 """Watching a job."""
 
-
 from fastapi import Request, Response
 
 from app.api.guard import Caller, CurrentContext

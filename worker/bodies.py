@@ -1,18 +1,11 @@
-"""The process that runs one job. It starts ahead of its job, so that torch is loaded by the time one comes."""
+"""What each kind of job does, in its child process."""
 
 import logging
-import os
-import resource
-import signal
-import sys
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
-from multiprocessing.connection import Connection
 
-from app import logs
 from ml.bundle.format import Bundle
 from ml.cohort.building import build_cohort
 from ml.evaluation.validation import check_unseen, read_external, validate
@@ -23,7 +16,7 @@ from ml.training.pipeline import train_model
 from ml.training.result import Trained
 from worker.orders import Order, TrainingOrder, Validated, ValidationOrder
 
-log = logging.getLogger("worker.child")
+log = logging.getLogger(__name__)
 
 Report = Callable[[Progress], None]
 
@@ -46,39 +39,15 @@ def run_validation(order: ValidationOrder, report: Report) -> Validated:
     return Validated(*validate(bundle, external, order.population))
 
 
-def outcome_of(order: Order, report: Report) -> Trained | Validated | ExplainedError:
+def outcome_of(order: Order, report: Report) -> Trained | Validated | ExplainedError | None:
     try:
         return run_training(order, report) if isinstance(order, TrainingOrder) else run_validation(order, report)
     except ExplainedError as error:
         return error
     except (MemoryError, BrokenExecutor):
         log.exception("The job ran out of memory, or lost one of its processes")
-        os._exit(1)  # As if killed, so that it is tried again, perhaps on a larger worker.
+        return None  # As if killed, so that it is tried again, perhaps on a larger worker.
     except Exception as error:
         log.exception("The job failed unexpectedly")
         detail = f"The job failed unexpectedly ({type(error).__name__}). The worker's log shows where."
         return TrainingError("internal_error", detail)
-
-
-def die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os.killpg(0, signal.SIGKILL)  # The folds' processes too.
-
-
-def main(descriptor: int, parent: int) -> None:
-    logs.configure_logging()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold the table.
-    threading.Thread(target=die_with, args=(parent,), daemon=True).start()
-    os.nice(10)  # Predictions on the same machine come first.
-    connection = Connection(descriptor)
-    try:
-        order: Order = connection.recv()
-    except EOFError:
-        return
-    logs.job_id.set(order.job_id)
-    connection.send(outcome_of(order, connection.send))
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]))

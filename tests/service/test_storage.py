@@ -1,0 +1,83 @@
+"""What is stored opens whole: after a migration, after a restore, and in later releases."""
+
+import gzip
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from app.db.tables import Base
+from ml.prediction.files import score_file
+from tests.harness.api import ok, read_scores
+from tests.harness.database import connection_to, execute
+from tests.harness.servers import postgres_binaries
+from tests.synthetic import PATIENT, as_csv, clinic
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+
+
+def test_the_tables_and_the_migrations_agree(running):
+    with connection_to(running) as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_a_database_of_format_1_opens_whole(embedded):
+    (embedded.folder / "old").write_bytes(gzip.decompress((FORMAT_1 / "database.sqlite3.gz").read_bytes()))
+    assert embedded.run("restore", "old").returncode == 0
+    api, recorded = embedded.serve(), json.loads((FORMAT_1 / "recorded.json").read_text())
+    for name, risks in recorded["risks"].items():
+        answers = ok(api.ask(name, *recorded["patients"]))["predictions"]
+        assert [each["probabilities"]["ill"] for each in answers] == pytest.approx(risks, abs=1e-5)
+    base = "/v1/models/blend/versions/1"
+    (validation,) = ok(api.get(f"{base}/validations"))["items"]
+    for path in (
+        "/v1/jobs",
+        "/v1/audit",
+        base,
+        f"{base}/label-review",
+        f"{base}/report?subgroup=ward",
+        f"{base}/validations/{validation['id']}",
+    ):
+        assert api.get(path).status_code == 200, path
+    dataset = ok(api.get(f"/v1/datasets/{ok(api.get(base))['dataset_id']}"))
+    assert api.succeeded(api.submit(dataset, "blend"))["model"]["version"] == 2
+
+
+def test_a_bundle_of_format_1_gives_the_recorded_predictions():
+    recorded = json.loads((FORMAT_1 / "recorded.json").read_text())
+    patients = as_csv({name: [each[name] for each in recorded["patients"]] for name in PATIENT})
+    lines = read_scores(score_file((FORMAT_1 / "bundle.zip").read_bytes(), patients).csv)
+    assert [float(line["probability_ill"]) for line in lines] == pytest.approx(recorded["risks"]["bayes"], abs=1e-5)
+
+
+def test_a_backup_of_the_running_service_restores_it(running, api, request, tmp_path):
+    expected = api.predict("clinic", PATIENT)
+    restored = request.getfixturevalue("scaled" if "broker_url" in running.settings else "embedded")
+    backup = tmp_path / "backup"
+    if "broker_url" in running.settings:
+        binaries = postgres_binaries()
+        subprocess.run(
+            [binaries / "pg_dump", "--format=custom", f"--file={backup}", running.settings["database_url"]], check=True
+        )
+        subprocess.run(
+            [binaries / "pg_restore", "--no-owner", f"--dbname={restored.settings['database_url']}", backup], check=True
+        )
+    else:
+        assert running.run("backup", backup).returncode == restored.run("restore", backup).returncode == 0
+        assert "will not be overwritten" in restored.run("restore", backup).stderr
+    assert restored.serve().predict("clinic", PATIENT) == expected
+    assert execute(restored, "SELECT id FROM datasets ORDER BY id") == execute(
+        running, "SELECT id FROM datasets ORDER BY id"
+    )
+
+
+def test_the_model_cache_is_bounded(embedded):
+    api = embedded.serve(model_cache_megabytes=10)
+    dataset = api.upload(as_csv(clinic()))
+    for name in ("one", "two"):
+        api.succeeded(api.submit(dataset, name))
+    assert api.predict("one", PATIENT) == api.predict("two", PATIENT) == api.predict("one", PATIENT)
+    assert "maxminus_cached_models 1.0" in api.get("/metrics").text
