@@ -9,8 +9,12 @@ from ml.cohort.spec import CohortSpec
 from ml.cohort.splits import FOLDS
 from ml.limits import Limits
 from ml.messages import InputError, Notice, listing, quote, suggestion
+from ml.schema import words
 from ml.schema.features import CategoryFeature, Feature, column_values
+from ml.schema.identifiers import Role
+from ml.schema.kinds import infer_kind
 from ml.schema.profiling import Column, read_columns, survey_column
+from ml.schema.survey import Survey
 from ml.tables.table import Table
 from ml.types import Floats, Integers
 
@@ -18,6 +22,8 @@ from ml.types import Floats, Integers
 def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -> Cohort:
     _check_names(table, spec)
     target = survey_column(table, spec.target, spec.columns.get(spec.target))
+    if target.unrecorded and infer_kind(target)[0] in ("boolean", "number"):  # As the profile has reported.
+        target = Survey(target.name, target.cells, [*target.missing_codes, *target.unrecorded])
     outcome = read_outcome(target, spec, limits or Limits())
     used = np.flatnonzero(outcome.labels >= 0)
     labels = outcome.labels[used]
@@ -38,6 +44,10 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     if joined := int(patients.max() - groups.max()):
         message = f"Rows with the same features as another stay with it in every split: {joined:,}."
         notices.append(Notice(code="copies_grouped", message=message))
+
+    if outcome.positive_class and spec.positive_class is None and not words.truth(words.key(outcome.positive_class)):
+        message = f"The positive class is the rarer one, {quote(outcome.positive_class)}. A job can set another."
+        notices.append(Notice(code="positive_by_rarity", column=spec.target, message=message))
 
     schema = Schema(
         features=features,
@@ -82,16 +92,18 @@ def _patient_links(table: Table, spec: CohortSpec, columns: dict[str, Column], u
         levels = {name: survey_column(table, name, spec.columns.get(name)).levels[used] for name in names}
         return {name: each for name, each in levels.items() if np.bincount(each + 1)[1:].max(initial=0) > 1}
 
-    keys = [name for name, column in columns.items() if column.role == "key"]
-    doubtful = [name for name, column in columns.items() if column.role == "doubtful" and name != spec.group]
-    # First names and surnames would chain strangers together, so only the most specific contact is used.
-    contacts = repeating([name for name, column in columns.items() if column.role == "contact"])
-    contact = sorted(contacts, key=lambda name: contacts[name].max())[-1:]
-    links = repeating([*keys, *([] if spec.group is None else [spec.group])])
-    for name in doubtful:
-        if name not in spec.exclude or not (links or spec.group):
+    def having(role: Role) -> list[str]:
+        in_use = {name for name, column in columns.items() if column.feature and name not in spec.exclude}
+        return [name for name, column in columns.items() if column.role == role and name not in in_use]
+
+    # Only the best evidence is used. Linking by visit numbers or first names too would chain strangers together.
+    named = [*having("patient"), *([] if spec.group is None else [spec.group])]
+    contact = sorted(having("contact"), key=lambda name: len(table.columns[name].distinct))[-1:]
+    links = repeating(named or having("record")) or ({} if named else repeating(contact))
+    for name in having("doubtful"):
+        if name != spec.group and (name not in spec.exclude or not (links or named)):
             raise InputError("identifier_or_code", f"Column {quote(name)}: {columns[name].doubt}")
-    return links or ({} if spec.group else {name: contacts[name] for name in contact})
+    return links
 
 
 def _choose_features(
@@ -113,7 +125,9 @@ def _choose_features(
             message = "Every row in use has the same value, so it is not a feature."
             notices.append(Notice(code="constant", column=name, message=message))
             continue
-        if leaks.gives_outcome_away(values, labels) and not (name in spec.columns and spec.columns[name].confirmed):
+        if leaks.gives_outcome_away(values, labels, isinstance(column.feature, CategoryFeature)) and not (
+            name in spec.columns and spec.columns[name].confirmed
+        ):
             leaking.append(name)
         elif not isinstance(column.feature, CategoryFeature) and leaks.separates_classes(values, labels):
             message = "This column alone separates the classes. Check that it is known before the outcome is."

@@ -31,8 +31,11 @@ def groups_per_class(groups: Integers, labels: Integers) -> Integers:
 
 def with_copies(patients: Integers, values: Floats, labels: Integers) -> Integers:
     """Also join rows with equal features, as far as folds can still be made."""
-    seen: dict[bytes, int] = {}
-    copies = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in values])
+    copies = _equal_rows(values)
+    # With few features, strangers match. They are told from copies by matching as often once each column is shuffled.
+    by_chance = _equal_rows(np.random.default_rng(0).permuted(values, axis=0))
+    if len(values) - copies.max() <= 2 * (len(values) - by_chance.max()) - 1:
+        return patients
     groups = link_rows(len(labels), [patients, copies])
     if groups.max() + 1 < FEWEST_DISTINCT_ROWS:
         return patients
@@ -40,3 +43,8 @@ def with_copies(patients: Integers, values: Floats, labels: Integers) -> Integer
         copies[scarce] = -1
         groups = link_rows(len(labels), [patients, copies])
     return groups if groups_per_class(groups, labels).min() >= FOLDS else patients
+
+
+def _equal_rows(values: Floats) -> Integers:
+    seen: dict[bytes, int] = {}
+    return np.array([seen.setdefault(row.tobytes(), len(seen)) for row in values])

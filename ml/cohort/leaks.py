@@ -10,9 +10,11 @@ _ROWS_PER_VALUE = 5  # With fewer, values can tell the classes apart by chance.
 _SLIPS = 0.02  # A copy of the outcome may be mistyped: this share of the errors of guessing the commonest class.
 
 
-def gives_outcome_away(values: Floats, labels: Integers) -> bool:
+def gives_outcome_away(values: Floats, labels: Integers, is_category: bool) -> bool:
     """Whether looking the value up tells the class. A gap counts as a value, or else is left out."""
     present = ~np.isnan(values)
+    if not is_category and len(np.unique(values)) > 5 * (labels.max() + 1) + 2:  # A measurement, not a recoding.
+        return _determines(present.astype(float), labels)
     if present.all():
         return _determines(values, labels)
     return (
@@ -34,7 +36,7 @@ def separates_classes(values: Floats, labels: Integers) -> bool:
 def _determines(values: Floats, labels: Integers) -> bool:
     distinct, levels = np.unique(values, return_inverse=True)
     classes = labels.max() + 1
-    if len(distinct) > min(len(values) / _ROWS_PER_VALUE, 5 * classes + 2):
+    if len(distinct) > len(values) / _ROWS_PER_VALUE:
         return False
     table = np.bincount(levels * classes + labels, minlength=len(distinct) * classes).reshape(-1, classes)
     guessing_errors = len(labels) - table.sum(axis=0).max()

@@ -40,7 +40,8 @@ def read_outcome(survey: Survey, spec: CohortSpec, limits: Limits) -> Outcome:
             raise InputError("unknown_class", f"Column {quote(survey.name)} has no class {quote(name)}. {hint}")
         return names[key]
 
-    left_out = {find(name) for name in spec.exclude_classes}
+    missing = {words.key(code) for code in survey.missing_codes}
+    left_out = {find(name) for name in spec.exclude_classes if words.key(name) not in missing}
     rows = {names[key]: counts.total() for key, counts in spellings.items() if names[key] not in left_out}
     _check_counts(survey, rows, limits)
     classes = in_natural_order(rows)
@@ -93,8 +94,7 @@ def _check_counts(survey: Survey, rows: dict[str, int], limits: Limits) -> None:
     if len(rows) < 2:
         raise InputError("one_class", f"{column} needs two classes or more. Its rows: {counts or 'none'}.")
     numeric = len(survey.scans) > 0.9 * len(survey.folded)
-    fractional = any(not scan.under(".").is_integer() for scan in survey.scans.values())
-    if numeric and ((len(rows) > 10 and len(rare) > len(rows) / 3) or (len(rows) > 20 and fractional)):
+    if numeric and ((len(rows) > 10 and len(rare) > len(rows) / 3) or (len(rows) > 20 and not survey.are_whole)):
         raise InputError(
             "continuous_outcome",
             f"{column} has {len(rows):,} different numbers, so it is a continuous outcome, and maxminus predicts "

@@ -54,7 +54,7 @@ def read_external(schema: Schema, table: Table) -> ExternalRows:
     if np.isnan(inputs.values[used]).all():
         raise InputError("no_values", "The dataset has none of the model's features.")
 
-    keys = {name for name, column in read_columns(table, {}).items() if column.role == "key"}
+    keys = {name for name, column in read_columns(table, {}).items() if column.role == "patient"}
     keys = (keys - {feature.name for feature in schema.features}) | (table.columns.keys() & schema.grouped_by)
     groups = grouping.link_rows(len(used), [survey_column(table, name).levels[used] for name in sorted(keys)])
     counts = np.bincount(labels[used], minlength=len(schema.classes)).tolist()
@@ -81,7 +81,7 @@ def read_external(schema: Schema, table: Table) -> ExternalRows:
     return ExternalRows(Rows(inputs.values[used], labels[used], groups, used + 1), flow, notices)
 
 
-def check_unseen(schema: Schema, external: Rows, development: Table) -> list[Notice]:
+def check_unseen(schema: Schema, table: Table, external: Rows, development: Table) -> list[Notice]:
     """Refuse a table made mostly of the training rows, and point out a smaller overlap."""
     known = [row.tobytes() for row in read_rows(schema, development).values]
     distinct = set(known)
@@ -93,10 +93,15 @@ def check_unseen(schema: Schema, external: Rows, development: Table) -> list[Not
             "not_external",
             f"{shared:,} of the {len(external):,} rows are in the training table, so they cannot validate it.",
         )
-    message = (
-        f"{shared:,} rows have the same features as a training row. If they are the same patients, the figures flatter."
-    )
-    return [Notice(code="overlap", message=message)] if shared else []
+    overlaps = {"rows have the same features as a training row": shared}
+    for name in sorted(table.columns.keys() & schema.identifiers):  # Two sites may both count from 1, so only a notice.
+        ours, theirs = (survey_column(each, name).folded.keys() for each in (development, table))
+        overlaps[f"values of {quote(name)} are in the training table too"] = len(ours & theirs)
+    return [
+        Notice(code="overlap", message=f"{count:,} {what}. If they are the same patients, the figures flatter.")
+        for what, count in overlaps.items()
+        if count
+    ]
 
 
 def validate(bundle: Bundle, external: ExternalRows, development: list[Characteristic]) -> tuple[Validation, Scored]:

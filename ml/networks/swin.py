@@ -15,7 +15,7 @@ def token_grid(features: int) -> tuple[int, int]:
     """timm turns the shift off along a side that fits in one window, so a grid is two windows wide if it can be."""
     if features < 4:
         return 1, features
-    return (1, 4) if features < 16 else (2, 4) if features <= 128 else (4, 4)
+    return (1, 4) if features < 40 else (2, 4) if features < 200 else (4, 4)
 
 
 class TableSwin(nn.Module):

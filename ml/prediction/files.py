@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ml.cohort.cohort import Schema
 from ml.messages import InputError
 from ml.prediction.answers import Prediction, answer
 from ml.prediction.inputs import NOTHING_KNOWN, check_names, read_rows
-from ml.schema.identifiers import is_named_like_identifier
+from ml.schema.identifiers import is_named_like_identifier, name_words
 from ml.tables.header import numbered_name
 from ml.tables.options import ReadOptions
 from ml.tables.reading import read_table
@@ -85,7 +86,14 @@ def _check_columns(schema: Schema, table: Table) -> list[str]:
                 "same numbered columns as the training table.",
             )
     new = [name for name in table.columns if name not in schema.known_names]
-    check_names(schema, (name for name in new if not is_named_like_identifier(name)), "The file has a column")
+    absent = [name_words(feature.name) for feature in schema.features if feature.name not in table.columns]
+    # Site_ID looks like an identifier, but may be the feature site_id misspelt.
+    unknown = (
+        name
+        for name in new
+        if not is_named_like_identifier(name) or get_close_matches(name_words(name), absent, cutoff=0.8)
+    )
+    check_names(schema, unknown, "The file has a column")
     if not any(feature.name in table.columns for feature in schema.features):
         raise InputError("no_values", "The file has none of the model's features.")
     return [name for name in table.columns if name in schema.identifiers or name in new]

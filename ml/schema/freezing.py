@@ -34,6 +34,8 @@ def freeze_number(survey: Survey, convention: Convention, notices: list[Notice])
         note("decimal_comma", "Commas were read as decimal marks.")
     if limits := sorted(text for text, scan in survey.scans.items() if scan.at_limit):
         note("at_limit", f"Read as the number at the limit: {_with_rows(survey, limits)}.")
+    if flagged := sorted(text for text in survey.scans if text[-1] in "hl↑↓*"):
+        note("flag_dropped", f"Read without the mark after the number: {_with_rows(survey, flagged)}.")
     if any(text.endswith("%") for text in survey.scans):
         note("percent", "Per cent signs were dropped: 12% is 12.")
     rows = np.array([survey.folded[text] for text in survey.scans])
@@ -73,7 +75,15 @@ def freeze_boolean(survey: Survey, notices: list[Notice]) -> BooleanFeature:
 
 
 def freeze_category(survey: Survey, notices: list[Notice]) -> CategoryFeature:
-    if merged := sorted(" and ".join(map(quote, sorted(each))) for each in survey.spellings.values() if len(each) > 1):
+    if survey.scans and not survey.other_words:
+        message = (
+            "These numbers are read as categories, with no order. If they measure something, set `kind` to number."
+        )
+        notices.append(Notice(code="numbers_as_categories", column=survey.name, message=message))
+    written: dict[str, set[str]] = {}
+    for text in survey.texts:
+        written.setdefault(words.key(text), set()).add(quote(text.strip()))
+    if merged := sorted(" and ".join(sorted(each)) for each in written.values() if len(each) > 1):
         message = f"These spellings count as one category: {listing(merged, most=5)}."
         notices.append(Notice(code="spellings_merged", column=survey.name, message=message))
     categories = in_natural_order(map(commonest, survey.spellings.values()))
@@ -82,8 +92,8 @@ def freeze_category(survey: Survey, notices: list[Notice]) -> CategoryFeature:
 
 def freeze_date(survey: Survey, notices: list[Notice]) -> DateFeature:
     formats = dates.fitting_formats(survey.folded.keys() - survey.unrecorded)
-    if len(formats) != 1:
-        reason = "could have the day or the month first" if formats else "do not share one format"
+    if len(formats) != 1 or "%y" in formats[0]:
+        reason = "could be read in more than one way" if formats else "do not share one format"
         raise InputError("ambiguous_date", f"The dates in {quote(survey.name)} {reason}. Write them as 2021-05-23.")
     missing_codes = _missing_codes(survey, survey.unrecorded, notices)
     return DateFeature(name=survey.name, missing_codes=missing_codes, format=formats[0])

@@ -5,13 +5,15 @@ from itertools import islice
 from typing import Literal
 
 from ml.schema import dates, words
-from ml.schema.identifiers import Role, identifier_role, is_named_like_code, name_words
+from ml.schema.identifiers import Role, identifier_role, is_patient_key, name_words
 from ml.schema.survey import Survey
 
 Kind = Literal["number", "boolean", "category", "date", "identifier", "text", "empty"]
 
 _DATE_NAME = re.compile(r"(.* )?(date|dob|datum|fecha|birthdate)( .*)?|.*日期")
 _NOTES_NAME = re.compile(r"(.* )?(notes?|comments?|remarks?|free text|bemerkung(en)?)|.*(备注|主诉)")
+_CODE_NAME = re.compile(r"(.* (id|code)|code|zip|(.* )?icd ?[0-9]+( cm)?|icd|diag|diagnosis|dx)( ?[0-9]+)?")
+_PAIR = re.compile(r"[0-9]{2,3} ?/ ?[0-9]{2,3}")  # A blood pressure.
 _LETTER_CODE = re.compile(r"[a-z][0-9]+(\.[0-9]+)?")
 _SENTENCE = re.compile(r"(?:[^\W\d]\S{0,30} ){3}|[\u4e00-\u9fff，。]{12}")
 _FEW_VALUES = 10
@@ -22,6 +24,8 @@ def infer_kind(survey: Survey) -> tuple[Kind, Role | None]:
         return "empty", None
     if _is_boolean(survey):
         return "boolean", None
+    if is_patient_key(survey):
+        return "identifier", "patient"
     if _is_date(survey):
         return "date", None
     is_number = _is_number(survey)
@@ -29,8 +33,7 @@ def infer_kind(survey: Survey) -> tuple[Kind, Role | None]:
         return "text", None
     if role := identifier_role(survey):
         return "identifier", role
-    is_code = is_named_like_code(survey.name) and re.search(r"\b(id|code|icd|diag|zip)", name_words(survey.name))
-    return "number" if is_number and not (is_code and _could_be_codes(survey)) else "category", None
+    return "number" if is_number and not _are_codes(survey) else "category", None
 
 
 def _is_boolean(survey: Survey) -> bool:
@@ -68,18 +71,19 @@ def _is_number(survey: Survey) -> bool:
     with_digits = [text for text in survey.other_words if any(map(str.isdigit, text))]
     if sum(bool(_LETTER_CODE.fullmatch(text)) for text in with_digits) > 2:
         return False  # Diagnosis codes: 250.01, V57, E888.
-    whole = all(scan.under(".").is_integer() for scan in survey.scans.values())
-    return many_values or not with_digits or not whole  # Stages: 1, 2, 3a, 3b.
+    # Beside a few whole numbers that recur, a word is one more level: stages 1, 2 and 3a, or 0, 1 and trace.
+    recur = survey.rows_of(plain) >= 3 * len(plain)
+    return many_values or not survey.are_whole or not (with_digits or (survey.other_words and recur))
 
 
 def _is_text(survey: Survey) -> bool:
     if _NOTES_NAME.fullmatch(name_words(survey.name)):
         return True
-    wordy = sum(bool(_SENTENCE.search(text)) for text in survey.folded)
+    wordy = sum(bool(_SENTENCE.search(text) or _PAIR.fullmatch(text)) for text in survey.folded)
     return wordy > len(survey.folded) / 2 and len(survey.folded) > max(survey.present / 2, 3)
 
 
-def _could_be_codes(survey: Survey) -> bool:
-    """Whether numbers under a name such as ward_id or icd9 name things rather than count them."""
+def _are_codes(survey: Survey) -> bool:
+    """Whether numbers name things rather than measure them. Of codes, only diagnoses have decimals."""
     name = name_words(survey.name)
-    return not re.search(r"\b(number|num|n|count|age|years?|days?|months?|time|since)\b", name)
+    return bool(_CODE_NAME.fullmatch(name)) and (survey.are_whole or not name.endswith(" id"))

@@ -1,4 +1,4 @@
-"""Numbers as people write them: either decimal mark, thousands, per cent signs and detection limits."""
+"""Numbers as people write them: either decimal mark, thousands, per cent signs, limits and a laboratory's flags."""
 
 import re
 from typing import Literal, NamedTuple
@@ -7,7 +7,9 @@ Mark = Literal[".", ","]
 
 LARGEST = 3.4e38  # Networks compute in float32.
 
-_AFFIXED = re.compile(r"([<>]=?|[≤≥])? ?([+-]?)([0-9.,' ’]*[0-9]\.?)(e[+-]?[0-9]{1,4})? ?%?")
+_AFFIXED = re.compile(
+    r"([<>]=?|[≤≥])? ?([+-]?)([0-9.,' ’]*[0-9]\.?)(e[+-]?[0-9]{1,4})? ?(\+|%?(?: ?(?:hh?|ll?|[↑↓*]))?)"
+)
 _WITH_POINT = re.compile(
     r"[0-9]*\.?[0-9]*|[1-9][0-9]{0,2}([,' ’])[0-9]{3}(?:\1[0-9]{3})*(?:\.[0-9]*)?"
     r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}(?:\.[0-9]*)?"  # Lakhs and crores.
@@ -23,7 +25,7 @@ class Scan(NamedTuple):
 
     with_point: float | None
     with_comma: float | None
-    at_limit: bool = False  # Written as <0.5 or >300.
+    at_limit: bool = False  # Written as <0.5, >300 or 90+.
 
     @property
     def is_ambiguous(self) -> bool:
@@ -51,7 +53,7 @@ def scan(folded: str) -> Scan | None:
     parts = _AFFIXED.fullmatch(folded) if len(folded) <= _MOST_CHARACTERS else None
     if parts is None:
         return None
-    limit, sign, digits, exponent = parts.groups("")
+    limit, sign, digits, exponent, suffix = parts.groups("")
 
     def read(pattern: re.Pattern[str], mark: Mark) -> float | None:
         if not pattern.fullmatch(digits):
@@ -62,7 +64,11 @@ def scan(folded: str) -> Scan | None:
     with_point, with_comma = read(_WITH_POINT, "."), read(_WITH_COMMA, ",")
     if exponent and with_point is not None and with_comma is not None and with_point != with_comma:
         with_point, with_comma = (with_point, None) if "." in digits else (None, with_comma)
-    return None if with_point is None and with_comma is None else Scan(with_point, with_comma, bool(limit))
+    return (
+        None
+        if with_point is None and with_comma is None
+        else Scan(with_point, with_comma, bool(limit) or suffix == "+")
+    )
 
 
 def unmistakable(text: str) -> str:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ml.types import Floats
 
-_CODE = re.compile(r"-?(9+|88+|77+7|99+[78]|9+\.9+)|0|-1")
-_MOST_AT_AN_END = 3
+_CODE = re.compile(r"-?(9+|88+|777+|99+[78]|9+\.9+)|0|-1")
+_MOST_CODES = 6  # At one end.
+_MOST_SLIPS = 3
 
 
 def suspect_values(values: Floats) -> list[float]:
@@ -29,7 +30,7 @@ def without_suspects(values: Floats) -> Floats:
 
 
 def _apart_at_top(rising: Floats, sign: int) -> int:
-    for count in range(min(_MOST_AT_AN_END, len(rising) - 2), 0, -1):
+    for count in range(min(_MOST_CODES, len(rising) - 2), 0, -1):
         rest, top = rising[:-count], rising[-count:]
         gap, spread = top[0] - rest[-1], rest[-1] - rest[0]
         if all(_CODE.fullmatch(f"{sign * value + 0:g}") for value in top):
@@ -37,6 +38,6 @@ def _apart_at_top(rising: Floats, sign: int) -> int:
             negative_among_positives = sign < 0 and top[0] > 0 >= rest[-1] and len(rest) > 3
             if gap > spread or gap > 5 * spacing or negative_among_positives:
                 return count
-        elif len(rest) >= 5 and gap > 2 * spread:
+        elif count <= _MOST_SLIPS and len(rest) >= 5 and gap > 2 * spread:
             return count
     return 0

@@ -126,10 +126,10 @@ def _redcap_part(table: Table, name: str) -> Literal["participant", "bookkeeping
 
 
 def _read_column(survey: Survey, override: ColumnOverride, usual: Mark | None, redcap: str | None) -> Column:
-    inferred, role = ("identifier", "key") if redcap == "participant" else infer_kind(survey)
+    inferred, role = ("identifier", "patient") if redcap == "participant" else infer_kind(survey)
     kind = override.kind if override.kind and survey.present else inferred
-    if override.kind:
-        role = "key" if kind == "identifier" else None
+    if override.kind and role != "patient":  # That role also stays, for a job that then excludes the column.
+        role = "patient" if kind == "identifier" and role == "doubtful" else "record" if kind == "identifier" else None
     column = Column(ColumnProfile(name=survey.name, kind=kind, missing=survey.rows - survey.present), role=role)
 
     def note(code: str, message: str) -> None:
@@ -139,7 +139,7 @@ def _read_column(survey: Survey, override: ColumnOverride, usual: Mark | None, r
         column.doubt = _DOUBTFUL
         note("identifier_or_code", _DOUBTFUL)
     elif kind in _LEFT_OUT:
-        repeats = role == "key" and len(survey.folded) < survey.present
+        repeats = role == "patient" and len(survey.folded) < survey.present
         note(kind, _LEFT_OUT[kind] + repeats * " It repeats, so rows that share a value stay together in every split.")
     elif kind == "number" and inferred == "date" and len(survey.scans) < len(survey.folded) / 2:
         column.feature = freezing.freeze_date(survey, column.notices)

@@ -33,6 +33,10 @@ class Survey:
         return {text: scan for text in self.folded if (scan := numbers.scan(text))}
 
     @cached_property
+    def are_whole(self) -> bool:
+        return all(scan.under(".").is_integer() for scan in self.scans.values())
+
+    @cached_property
     def unrecorded(self) -> set[str]:
         return self.folded.keys() & words.NOT_RECORDED
 

@@ -20,6 +20,7 @@ _NO = {"0", "no", "n", "false", "f", "unchecked", "否", "无", "nein", "falsch"
 # Full-width forms only. NFKC would also turn 10² into 102.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-"), 0x200B: None, 0xFEFF: None}
 _PLAIN_NUMBER = re.compile(r"[+-]?[0-9]{1,25}(?:\.[0-9]{0,25}|,(?:[0-9]{1,2}|[0-9]{4,25}))?")
+_PADDED_CODE = re.compile(r"0[0-9]+\.0*[1-9]")  # The diagnosis 038.9 is not the procedure 38.9.
 
 
 def fold(text: str) -> str:
@@ -32,7 +33,7 @@ def fold(text: str) -> str:
 def key(text: str) -> str:
     """What two spellings of one value share: `ICU` and `icu`, or `2` and `2.0`."""
     folded = fold(text)
-    if not _PLAIN_NUMBER.fullmatch(folded):
+    if not _PLAIN_NUMBER.fullmatch(folded) or _PADDED_CODE.match(folded):
         return folded
     digits = f"{Decimal(folded.replace(',', '.')):f}"
     digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits

@@ -36,6 +36,7 @@ def fit_network(
 ) -> Member:
     torch.manual_seed(fold.seed)
     torch.set_num_threads(joblib.cpu_count() if recipe.network in HEAVY_NETWORKS else 1)
+    torch.set_flush_denormal(True)  # The mask of a shifted window leaves numbers so small that they are slow.
     fit, stop = (fold.rows, None) if recipe.patience is None else fold.inner_split()
     encoder = _encoder(fold, fit, recipe)
     passes = Passes(fold, fit, encoder, recipe, options, device)

@@ -35,10 +35,12 @@ def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
     weights = np.repeat([1, _HIDDEN_WEIGHT], [len(rows), len(copies)])
     # CatBoost's own default also rises with the rows. A fixed number of rounds leaves every row to train on.
     rate = min((0.015 if classes == 2 else 0.08) * (len(rows) / 500) ** 0.4, 0.1 if len(rows) > _SAMPLE_ROWS else 0.2)
+    rounds = ROUNDS if classes <= 3 else ROUNDS // 2  # A round costs more with each class.
+    rate *= ROUNDS / rounds
     history = History(settings={"learning_rate": rate})
 
     def after_iteration(info: Any) -> bool:
-        pace.report(info.iteration / ROUNDS)
+        pace.report(info.iteration / rounds)
         history.hit_time_limit = pace.is_overdue
         return not history.hit_time_limit
 
@@ -46,7 +48,7 @@ def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
         shares = np.log(np.bincount(rows.labels) / len(rows))
         tensors = _as_tensors([{"splits": [], "leaf_values": shares}], 1, [0] * classes)
         return Member(encoder, tensors, np.tile(shares, (len(queries), 1)), history)
-    model = _classifier(fold.seed, iterations=ROUNDS, depth=DEPTH, learning_rate=rate, border_count=128)
+    model = _classifier(fold.seed, iterations=rounds, depth=DEPTH, learning_rate=rate, border_count=128)
     callback = SimpleNamespace(after_iteration=after_iteration)
     model.fit(x, np.append(rows.labels, copies.labels), sample_weight=weights, callbacks=[callback])
     logits = model.predict(encoder(fold.imputer.fill(queries)), "RawFormulaVal", thread_count=1)

@@ -109,6 +109,14 @@ def test_a_file_whose_columns_cannot_be_matched_is_refused(api, data, code):
     problem(api.post("/v1/models/clinic/batch-predictions", files={"file": ("x.csv", data)}), 422, code)
 
 
+def test_a_misspelt_feature_is_not_taken_for_an_identifier(api):
+    columns = clinic()
+    columns["site_id"] = columns.pop("ward")
+    api.train(as_csv(columns), "sited")
+    refusal = api.post("/v1/models/sited/batch-predictions", files={"file": ("x", b"Site_ID,age\nICU,50\n")})
+    assert "Did you mean 'site_id'" in problem(refusal, 422, "unknown_field")
+
+
 def test_a_table_without_a_header_scores_only_with_its_columns_in_place(api):
     columns = clinic()
     del columns["record_no"]

@@ -1,6 +1,9 @@
 """Bad input gets a 4xx that names the cause, and leaves nothing half-made."""
 
 import gzip
+import io
+import re
+import zipfile
 
 import pytest
 
@@ -26,10 +29,10 @@ def nothing_is_stored(running):
         (b"a,b\n1,2\n3\n4,5\n", {}, 422, "ragged_row", "Line 3"),
         (b"a,b\n1,\x002\n", {"encoding": "utf-8"}, 422, "unreadable_file", "NUL"),
         (b"a,b\n1,2\n", {"encodng": "utf-8"}, 422, "invalid_request", "`encodng`"),
-        (b"a,b\n1,2\n", {"header": "perhaps"}, 422, "invalid_request", "`header`"),
+        (b"a,b\n1,2\n", {"header": "perhaps"}, 422, "invalid_request", "`header"),
         (b"a\n" + b"1\n" * 1_000_001, {}, 413, "too_many_rows", "1,000,000"),
         (gzip.compress(bytes(2**20)) * 257, {}, 413, "file_too_large", "256 MB"),
-        (xlsx({"corners": [["a"], *[[]] * 200_000, {"XFD": 1}]}), {}, 413, "file_too_large", "expands"),
+        (xlsx({"corners": [["a"], *[[]] * 200_000, {"XFD": 1}]}), {}, 422, "unreadable_file", "Excel"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -55,6 +58,20 @@ def test_jobs(api, change, status, code, cause):
     assert cause in problem(api.post("/v1/jobs", json=request | change), status, code)
 
 
+def test_a_small_workbook_that_repeats_one_huge_cell_costs_only_its_own_process(api):
+    data = xlsx({"repeats": [["a"], ["x"]]})
+    with (
+        zipfile.ZipFile(io.BytesIO(data)) as source,
+        zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as target,
+    ):
+        for name in source.namelist():
+            content = source.read(name).replace(b"<t>x</t>", b"<t>" + b"x" * 30_000_000 + b"</t>")
+            target.writestr(name, re.sub(rb'<c r="A2".*?</c>', b'<c t="s"><v>1</v></c>' * 500, content))
+    assert len(bomb.getvalue()) < 50_000
+    problem(api.post("/v1/datasets", files={"file": ("x.xlsx", bomb.getvalue())}), 413, "file_too_large")
+    ok(api.get("/health/ready"))
+
+
 def test_other_mistakes_are_problem_documents_too(api):
     problem(api.get("/v1/nothing"), 404, "not_found")
     problem(api.get("/v1/jobs/a%00b"), 400, "bad_request")
@@ -65,5 +82,5 @@ def test_other_mistakes_are_problem_documents_too(api):
 def test_limits_can_be_set(embedded):
     api = embedded.serve(max_megabytes=1, max_rows=100, max_patients=2)
     problem(api.post("/v1/datasets", files={"file": ("x", as_csv(clinic(101)))}), 413, "too_many_rows")
-    assert "1 MB" in problem(api.post("/v1/datasets", files={"file": ("x", bytes(2**21))}), 413, "file_too_large")
+    assert "1 MB" in problem(api.post("/v1/datasets", files={"file": ("x", bytes(2**21))}), 413, "body_too_large")
     problem(api.ask("any", {}, {}, {}), 413, "too_many_patients")

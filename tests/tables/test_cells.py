@@ -32,6 +32,8 @@ def read(texts, name="value", beside=None, **override):
         (["13.2", "haemolysed", "11.8"], [13.2, None, 11.8], "odd_words"),
         (["13.2", "inf", "11.8", "9", "1e39"], [13.2, None, 11.8, 9, None], "odd_words"),
         (["<0.5", "12.4", ">300"], [0.5, 12.4, 300], "at_limit"),
+        (["71", "90+", "84"], [71, 90, 84], "at_limit"),
+        (["4.1", "5.9 H", "2.8↓"], [4.1, 5.9, 2.8], "flag_dropped"),
         (["≤ 2", "2", "3.5", "8"], [2, 2, 3.5, 8], "at_limit"),
         (["4,2", "1,250", "7"], [4.2, 1.25, 7], "decimal_comma"),
         (["4,2", "5.1"], [4.2, 5.1], "decimal_comma"),
@@ -109,6 +111,8 @@ def test_an_odd_word_is_missing_only_in_the_column_that_held_it():
         (["ICU ", "icu", "ICU", "ward"], ["ICU", "ward"]),
         (["<30", ">30", "<30"], ["<30", ">30"]),
         (["<30", "30", ">30"], ["<30", "30", ">30"]),
+        (["1", "2", "3", "IV"] * 5, ["1", "2", "3", "IV"]),
+        (["038.9", "38.9", "V1", "V2", "V3"], ["038.9", "38.9", "V1", "V2", "V3"]),
         (["male", "female"], ["female", "male"]),
         (["F", "F"], ["F"]),
         (["yes", "no", "former"], ["former", "no", "yes"]),
@@ -145,6 +149,11 @@ def test_a_suspect_value_is_kept_but_sets_neither_the_imputed_value_nor_the_scal
     assert read(texts, missing=[suspect]).values == [None if value == suspect else value for value in texts]
 
 
+def test_several_codes_at_once_leave_the_imputed_value_alone():
+    column = read([*range(20, 41), 777, 888, 999, 9999])
+    assert fit_imputer([column.feature], np.array(column.values)[:, None]).fills == [30]
+
+
 def test_zeros_of_a_count_are_not_suspect():
     assert read([0, 0, 1, 2, 3, 5, 8]).codes == read([0] * 30 + [20, 25, 40]).codes == set()
 
@@ -154,7 +163,7 @@ def test_zeros_of_a_count_are_not_suspect():
     [
         ["04/05/2021", "23/05/2021"],
         ["2021-05-04 10:30:00", "2021-05-23T08:00"],
-        ["4.5.21", "23.5.21"],
+        ["4.5.2021", "23.5.2021"],
         ["04-May-2021", "23-May-2021"],
         ["May 4, 2021", "May 23, 2021"],
         ["2021年5月4日", "2021年5月23日"],
@@ -167,9 +176,10 @@ def test_a_date_is_no_feature_unless_asked_for(texts):
     assert second - first == 19
 
 
-def test_dates_that_could_start_with_day_or_month_are_not_guessed():
-    with pytest.raises(InputError, match="day or the month"):
-        read(["04/05/2021", "06/05/2021"], kind="number")
+@pytest.mark.parametrize("texts", [["04/05/2021", "06/05/2021"], ["23/05/45", "14/06/70"]])
+def test_the_order_of_day_and_month_and_the_century_are_not_guessed(texts):
+    with pytest.raises(InputError, match="more than one way"):
+        read(texts, kind="number")
 
 
 @pytest.mark.parametrize(
@@ -184,6 +194,15 @@ def test_dates_that_could_start_with_day_or_month_are_not_guessed():
         ("tag", [7_000_000 + 7919 * number for number in range(40)], "identifier"),
         ("story", [f"seen on the ward with complaint {number}" for number in range(30)], "text"),
         ("notes", ["ok", "", "call back"], "text"),
+        ("subject", [f"S{number}" for number in range(19)] * 30, "identifier"),
+        ("patient_id", [f"2015-{month:02}" for month in range(1, 13)] * 4, "identifier"),
+        ("bp", [f"{110 + number}/{70 + number % 9}" for number in range(40)], "text"),
+        ("psa_at_diagnosis", [number / 3 for number in range(60)], "number"),
+        ("ICD_shocks", [0, 1, 2, 5], "number"),
+        ("LV_ID", [3.5 + number / 50 for number in range(60)], "number"),
+        ("PT", [*range(10, 45)] * 5, "number"),
+        ("age_years", sorted([*range(1, 81)] * 3), "number"),
+        ("history_of_pid", ["yes", "no", "suspected"] * 9, "category"),
         ("lipid", [4.1, 5.2, 6.3], "number"),
         ("opioid", ["yes", "no"], "boolean"),
         ("age", range(30, 80), "number"),

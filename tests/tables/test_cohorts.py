@@ -26,6 +26,7 @@ def features(cohort):
     [
         (["1", "1.0", "1", "0", "0.0"], ["0", "1"], "1"),
         (["Yes", "Yes", "y", "TRUE", "no"], ["no", "Yes"], "Yes"),
+        (["yes", "yes", "no", "Y", "unknown"], ["no", "yes"], "yes"),
         (["2", "2", "4"], ["2", "4"], "4"),
         (["ckd", "ckd\t", "notckd"], ["ckd", "notckd"], "notckd"),
         (["<30", ">30", "NO"], ["<30", ">30", "NO"], None),
@@ -70,13 +71,21 @@ def test_constant_and_empty_columns_are_left_out():
     assert features(cohort) == ["age", "crp", "smoker", "ward", "ticked"]
 
 
-@pytest.mark.parametrize("spec", [{}, {"exclude": ["patient_id"]}])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {},
+        {"exclude": ["patient_id"]},
+        {"columns": {"patient_id": {"kind": "text"}}},
+        {"exclude": ["patient_id"], "columns": {"patient_id": {"kind": "category"}}},
+    ],
+)
 def test_a_repeating_identifier_groups_without_being_asked(spec):
     groups = cohort_of(visits("patient_id", range(100)), **spec).rows.groups
     assert (groups.reshape(100, 4) == groups[::4, None]).all()
 
 
-@pytest.mark.parametrize("values", [[f"K{n:03}" for n in range(100)], range(1, 101)])
+@pytest.mark.parametrize("values", [[f"K{n:03}" for n in range(100)], range(1, 101), range(1000, 9000, 80)])
 def test_a_column_that_may_be_an_identifier_or_a_code_must_be_settled(values):
     columns = visits("ref", values)
     with pytest.raises(InputError, match=r"`group`.*`kind`"):
@@ -85,6 +94,13 @@ def test_a_column_that_may_be_an_identifier_or_a_code_must_be_settled(values):
     assert grouped.flow.groups <= 100
     assert "ref" not in features(grouped)
     assert "ref" in features(cohort_of(columns, columns={"ref": {"kind": "category"}}))
+
+
+def test_weaker_identifiers_and_chance_matches_do_not_chain_strangers_together():
+    random = np.random.default_rng(0)
+    columns = {f"symptom_{at}": random.integers(2, size=2000).tolist() for at in range(6)}
+    columns |= {"visit_no": [*range(40)] * 50, "first_name": [*"abcdefgh"] * 250, "outcome": ["a", "b"] * 1000}
+    assert cohort_of(columns | {"patient_id": np.repeat(range(500), 4).tolist()}).flow.groups == 500
 
 
 def test_a_redcap_export():
@@ -113,6 +129,7 @@ def test_copies_share_a_fold_unless_there_are_too_few_distinct_rows():
     [
         lambda ill, row: (1 + row % 4) * ill,
         lambda ill, row: "admitted" if ill else "home",
+        lambda ill, row: f"cause {row % 14}" if ill else "alive",
         lambda ill, row: 3.5 + row if ill else None,
         lambda ill, row: None if row % 4 == 0 else int(ill),
     ],
