@@ -10,14 +10,22 @@ x-maxminus: &maxminus
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
 
-x-addresses: &addresses
+x-settings: &settings
   MAXMINUS_DATABASE_URL: postgresql://maxminus:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/maxminus
   MAXMINUS_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
+  MAXMINUS_MAX_MEGABYTES: ${MAXMINUS_MAX_MEGABYTES:-}
+  MAXMINUS_MAX_ROWS: ${MAXMINUS_MAX_ROWS:-}
+  MAXMINUS_MAX_COLUMNS: ${MAXMINUS_MAX_COLUMNS:-}
+  MAXMINUS_MAX_CLASSES: ${MAXMINUS_MAX_CLASSES:-}
+  MAXMINUS_MAX_PATIENTS: ${MAXMINUS_MAX_PATIENTS:-}
+  MAXMINUS_MAX_QUEUED_JOBS: ${MAXMINUS_MAX_QUEUED_JOBS:-}
+  MAXMINUS_LEASE_SECONDS: ${MAXMINUS_LEASE_SECONDS:-}
+  MAXMINUS_MODEL_CACHE_MEGABYTES: ${MAXMINUS_MODEL_CACHE_MEGABYTES:-}
 
 x-worker: &worker
   <<: *maxminus
   command: [maxminus, worker]
-  environment: *addresses
+  environment: *settings
   healthcheck:
     test: [CMD, maxminus, worker, --check]
     interval: 30s
@@ -54,7 +62,7 @@ services:
     <<: *maxminus
     command: [maxminus, serve, --host, 0.0.0.0, --port, "8000"]
     environment:
-      <<: *addresses
+      <<: *settings
       MAXMINUS_ADMIN_KEY: ${MAXMINUS_ADMIN_KEY:?set it in .env}
       # A reverse proxy on the host arrives from Docker's gateway. Trusting it lets the cookie be marked Secure.
       FORWARDED_ALLOW_IPS: "*"

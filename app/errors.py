@@ -27,7 +27,7 @@ class ConflictError(ServiceError):
     status = 409
 
 
-class QueueFullError(ServiceError):
+class BusyError(ServiceError):
     status = 429
     headers: ClassVar = {"Retry-After": "30"}
 

@@ -11,13 +11,15 @@ import resource
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 import psutil
 
-from app.logs import configure_logging
+from app.errors import BusyError
+from app.logs import guard_cells
 from ml.limits import MEGABYTE
 from ml.messages import ExplainedError, TooLargeError
 
@@ -25,10 +27,13 @@ Result = TypeVar("Result")
 
 _BASE_MEMORY = 1024 * MEGABYTE
 _MEMORY_PER_BYTE = 100  # A compressed byte can become this much as distinct Python strings.
+_MOST_CPU_SECONDS = 3600
 
 log = logging.getLogger(__name__)
 _context = multiprocessing.get_context("forkserver")
 _slots = threading.BoundedSemaphore(4)
+# Each caller that waits holds one of the server's 40 threads, and predictions need the rest.
+_places = threading.BoundedSemaphore(24)
 
 
 def start() -> None:
@@ -41,7 +46,10 @@ def start() -> None:
 
 def isolated(work: Callable[[], Result], input_bytes: int = 0) -> Result:
     """`work` must pickle. Its memory is capped in proportion to its input."""
-    with _slots:
+    if not _places.acquire(blocking=False):
+        raise BusyError("busy", "Too many files and reports are being worked on. Try again shortly.")
+    with ExitStack() as stack, _slots:
+        stack.callback(_places.release)
         receiver, sender = _context.Pipe(duplex=False)
         process = _context.Process(target=_run, args=(work, input_bytes, sender), daemon=True)
         with receiver:
@@ -62,12 +70,9 @@ def _run(work: Callable[[], Any], input_bytes: int, sender: Connection) -> None:
         limit = psutil.Process().memory_info().vms + _BASE_MEMORY + _MEMORY_PER_BYTE * input_bytes
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
         resource.setrlimit(resource.RLIMIT_AS, (limit if hard < 0 else min(limit, hard), hard))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold the table.
+    resource.setrlimit(resource.RLIMIT_CPU, (_MOST_CPU_SECONDS, _MOST_CPU_SECONDS))
     os.nice(5)
-    # A native reader's last words can quote a cell. Our own log keeps the real stream.
-    sys.stderr = os.fdopen(os.dup(2), "w")
-    configure_logging()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    guard_cells()
     try:
         outcome = work()
     except ExplainedError as error:

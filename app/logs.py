@@ -2,7 +2,11 @@
 
 import json
 import logging
+import os
+import resource
+import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -38,7 +42,21 @@ def configure_logging(quiet: bool = False) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for name in ("app", "worker"):
         logging.getLogger(name).setLevel(logging.WARNING if quiet else logging.INFO)
-    logging.captureWarnings(True)
+    warnings.showwarning = _log_warning
+
+
+def guard_cells() -> None:
+    """For a process that holds a table: no core dump, and none of a native library's own output."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.stderr = os.fdopen(os.dup(2), "w")
+    configure_logging()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
+def _log_warning(
+    message: object, category: type[Warning], filename: str, lineno: int, *_: object, **__: object
+) -> None:
+    logging.getLogger(__name__).warning("%s at %s:%d", category.__name__, Path(filename).name, lineno)
 
 
 def _without_messages(error: BaseException) -> Iterator[str]:

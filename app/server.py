@@ -45,6 +45,7 @@ def create_app(context: Context) -> FastAPI:
         title="maxminus",
         version=version("maxminus"),
         description=DESCRIPTION,
+        openapi_tags=[{"name": name} for name in ("datasets", "jobs", "models", "predictions")],
         redoc_url=None,
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
@@ -57,11 +58,11 @@ def create_app(context: Context) -> FastAPI:
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _respond)
     for routes in (
+        predictions.routes,  # First, since routes are tried in order and these are called most.
         datasets.routes,
         jobs.routes,
         models.reading,
         models.managing,
-        predictions.routes,
         evaluations.reading,
         evaluations.managing,
         administration.routes,

@@ -26,9 +26,9 @@ class TrainingOptions(Frozen):
     negative_loss: NegativeLoss = "mse"
     """The distance between a patient's prediction and its negative's."""
     alpha: Annotated[float, Field(gt=0, le=1000, strict=True)] | None = None
-    """The weight of the regularizer. Chosen from the data unless given."""
+    """The weight of the regularizer, 0.1 unless given."""
     dropout: Annotated[float, Field(ge=0, le=0.9, strict=True)] | None = None
-    """Chosen from the data unless given."""
+    """The share of a network's units switched off in each pass. Chosen from the data unless given."""
     epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
     """Train for exactly this many epochs, in place of early stopping."""
     imputation: Imputation = "mode"

@@ -1,14 +1,17 @@
 """Types that every stage shares."""
 
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+
+_Collection = TypeVar("_Collection")
+FailFast = Annotated[_Collection, Field(fail_fast=True)]  # Or a million bad items would make a million errors.
 
 
 class Frozen(BaseModel):

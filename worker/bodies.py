@@ -31,9 +31,10 @@ def run_training(order: TrainingOrder, report: Report) -> Trained:
 def run_validation(order: ValidationOrder, report: Report) -> Validated:
     report(Progress(stage="reading the table", fraction=0.05))
     bundle = Bundle.from_bytes(order.bundle)
-    external = read_external(bundle.manifest.table, Table.from_bytes(order.table))
+    table = Table.from_bytes(order.table)
+    external = read_external(bundle.manifest.table, table)
     if order.development is not None:
-        overlap = check_unseen(bundle.manifest.table, external.rows, Table.from_bytes(order.development))
+        overlap = check_unseen(bundle.manifest.table, table, external.rows, Table.from_bytes(order.development))
         external = replace(external, notices=[*external.notices, *overlap])
     report(Progress(stage="evaluating", fraction=0.3))
     return Validated(*validate(bundle, external, order.population))

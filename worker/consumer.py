@@ -25,6 +25,8 @@ def consuming(context: Context, on_failure: Callable[[], None]) -> Iterator[None
 
     def run_job(job_id: str) -> None:
         supervisor.run(job_id)
+        if supervisor.stopping.is_set():
+            threading.Event().wait()  # Until the process ends, or it would take the job that it just handed back.
 
     celery.task(run_job, name=TASK, shared=False)
     # Solo, since the job has a process of its own. Celery acknowledges before running, and the lease does the rest.

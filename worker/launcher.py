@@ -2,7 +2,6 @@
 
 import gc
 import os
-import resource
 import signal
 import socket
 import threading
@@ -19,7 +18,6 @@ from worker.orders import Order
 
 def main() -> None:
     logs.configure_logging()
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold the table.
     os.nice(5)  # Predictions on the same machine come first.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies.
     gc.freeze()  # Or each child's collector would touch, and so copy, every page.
@@ -36,6 +34,7 @@ def main() -> None:
 
 
 def _be_child(connection: Connection, launcher: int) -> None:
+    logs.guard_cells()
     os.setpgid(0, 0)  # So that one signal ends the folds' processes too.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     threading.Thread(target=_die_with, args=(launcher,), daemon=True).start()

@@ -31,6 +31,16 @@ class Launcher:
             socket.send_fds(self._control, [b"!"], [theirs.fileno()])
         return Child(ours, order)
 
+    def cpu_seconds(self) -> float:
+        """What it and its living descendants have used."""
+        total = 0.0
+        with suppress(psutil.NoSuchProcess):
+            launcher = psutil.Process(self._process.pid)
+            for process in (launcher, *launcher.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    total += sum(process.cpu_times()[:2])
+        return total
+
     def close(self) -> None:
         self._control.close()
         self._process.kill()

@@ -9,21 +9,25 @@ from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from app import logs
 from app.db import job_states
 from app.db.engine import is_full
 from app.db.job_states import Claim
+from app.db.tables import Document
 from app.services.context import Context
 from ml.messages import ExplainedError
 from worker import ledger
+from worker.lease import BEAT_SECONDS, Lease
 from worker.process import Child, Launcher
 
 Result = TypeVar("Result")
 
-_BEAT_SECONDS = 0.5
+# A job that uses under this share of one core, for this many leases on end, is frozen.
+_FROZEN_SHARE = 0.02
+_FROZEN_LEASES = 3
 _OUTAGE_SECONDS = 120  # How long a database may be away before the job is left to the sweeper.
 
 log = logging.getLogger(__name__)
@@ -36,10 +40,12 @@ class Supervisor:
         self._lease = timedelta(seconds=context.settings.lease_seconds)
         self._busy = threading.Lock()
         self._launcher = Launcher()
+        self._progress: Document | None = None
 
     def run(self, job_id: str) -> None:
         with self._busy:
             if self.stopping.is_set():
+                self.context.broker.send(job_id)
                 return
             claim = self._commit(lambda session: job_states.claim(session, job_id, worker=self.name, lease=self._lease))
             if claim is None:  # A repeated message, or a job that was cancelled while it waited.
@@ -58,21 +64,22 @@ class Supervisor:
             self._launcher.close()
 
     def _see_through(self, claim: Claim) -> None:
+        self._progress = None
         try:
-            with closing(
-                self._launcher.launch(self._patiently(partial(ledger.read_order, self.context, claim)))
-            ) as child:
-                has_ended = self._keep_lease(claim, child)
-            if not has_ended:
-                self._requeue(claim, job_states.release, "Stopped: cancelled, taken over, or shutting down")
-            elif (outcome := child.outcome) is None:
-                self._requeue(claim, job_states.lose, "The child process died")
-            elif isinstance(outcome, ExplainedError):
-                raise outcome
-            elif self._patiently(partial(ledger.store, self.context, claim, outcome)):
+            with Lease(partial(self._renew, claim)) as lease:
+                order = self._patiently(partial(ledger.read_order, self.context, claim))
+                with closing(self._launcher.launch(order)) as child:
+                    was_stopped = self._watch(child, lease)
+                outcome = child.outcome
+                if isinstance(outcome, ExplainedError):
+                    raise outcome
+                is_stored = outcome is not None and self._patiently(partial(ledger.store, self.context, claim, outcome))
+            if is_stored:
                 log.info("Succeeded")
+            elif was_stopped or outcome is not None:
+                self._requeue(claim, job_states.release, "Stopped: cancelled, taken over, or shutting down")
             else:
-                self._requeue(claim, job_states.release, "Finished, but cancelled or taken over meanwhile")
+                self._requeue(claim, job_states.lose, "The child process died or froze")
         except ExplainedError as error:
             log.warning("Failed with %s", error.code)
             self._commit(partial(job_states.fail, claim=claim, code=error.code, detail=error.detail))
@@ -80,17 +87,25 @@ class Supervisor:
             log.exception("Supervising the job failed")
             self._requeue(claim, job_states.lose, "Given up")
 
-    def _keep_lease(self, claim: Claim, child: Child) -> bool:
-        """Until the child ends. False if the job should stop before that."""
-        while True:
-            has_ended = child.wait(_BEAT_SECONDS)
-            progress = child.progress.model_dump()
-            may_go_on = self._commit(partial(job_states.renew, claim=claim, lease=self._lease, progress=progress))
-            # A signal to the whole service kills the child too, and that is not the job's fault.
-            if not may_go_on or (self.stopping.is_set() and child.outcome is None):
-                return False
-            if has_ended:
-                return True
+    def _watch(self, child: Child, lease: Lease) -> bool:
+        """Until the child ends or freezes. True if the job should stop before that."""
+        since, used = time.monotonic(), self._launcher.cpu_seconds()
+        while not child.wait(BEAT_SECONDS) and lease.is_held and not self.stopping.is_set():
+            self._progress = child.progress.model_dump()
+            if (waited := time.monotonic() - since) > _FROZEN_LEASES * self._lease.total_seconds():
+                since, before, used = time.monotonic(), used, self._launcher.cpu_seconds()
+                if abs(used - before) < _FROZEN_SHARE * waited:
+                    self._launcher.close()  # It may be what froze.
+                    return False
+        # A signal to the whole service kills the child too, and that is not the job's fault.
+        return not lease.is_held or self.stopping.is_set()
+
+    def _renew(self, claim: Claim) -> bool:
+        try:
+            return self._commit(partial(job_states.renew, claim=claim, lease=self._lease, progress=self._progress))
+        except (ExplainedError, SQLAlchemyError):
+            log.exception("The lease of job %s could not be renewed", claim.job_id)
+            return False
 
     def _requeue(self, claim: Claim, transition: Callable[[Session, Claim], bool], reason: str) -> None:
         log.warning(reason)

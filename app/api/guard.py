@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, ClassVar
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security
+from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security, params
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -17,7 +17,8 @@ from app.services import keys
 from app.services.context import Actor, Context
 from ml.limits import MEGABYTE
 
-MOST_JSON_BYTES = 32 * MEGABYTE
+MOST_JSON_BYTES = 16 * MEGABYTE
+_MOST_FIELDS = 20_000
 _FORM_BYTES = 4096  # Around an uploaded file.
 
 _BEARER = HTTPBearer(auto_error=False, description="A key. The first is in `admin.key` in the data folder.")
@@ -27,6 +28,7 @@ _COMMON_PROBLEMS = documented(
     (403, "forbidden", "This needs a key with the role train, and yours has predict."),
     (404, "not_found", "No model is named 'syndrome'."),
     (413, "too_many_rows", "The table has more than 1,000,000 rows."),
+    (429, "busy", "Too many files and reports are being worked on. Try again shortly."),
     (422, "unknown_column", "`target` names 'syndrom', which is not a column. Did you mean 'syndrome'?"),
 )
 
@@ -64,6 +66,8 @@ class BoundedRequest(Request):
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(pairs) > _MOST_FIELDS:
+        raise HTTPException(413, f"An object has more than {_MOST_FIELDS:,} fields.")
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
@@ -85,11 +89,12 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        takes_json = self.body_field is not None and not isinstance(self.body_field.field_info, params.Form)
 
         async def guarded(request: Request) -> Response:
             request.state.actor = await self.identify(request)
             request.state.actor.require(self.role)
-            is_upload = request.headers.get("content-type", "").lower().startswith("multipart/")
+            is_upload = not takes_json and request.headers.get("content-type", "").lower().startswith("multipart/")
             most = request.app.state.context.settings.max_bytes + _FORM_BYTES if is_upload else MOST_JSON_BYTES
             return await handle(BoundedRequest(request, most))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -18,6 +18,8 @@ from app.errors import ServiceError
 from ml.messages import InputError, TooLargeError
 
 MEDIA_TYPE = "application/problem+json"
+
+_CODES = {404: "not_found", 405: "method_not_allowed", 413: "body_too_large", 422: "invalid_request"}
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +42,13 @@ def explain(error: Exception) -> Problem:
             return Problem.of(error.status, error.code, error.detail)
         case InputError():
             return Problem.of(413 if isinstance(error, TooLargeError) else 422, error.code, error.detail)
-        case RequestValidationError() | ValidationError():
+        case RequestValidationError():
             return Problem.of(422, "invalid_request", " ".join(map(_describe, error.errors()[:5])))
         case _ if _is_disk_full(error) or _is_disk_full(error.__cause__):
             log.error("The disk is full")
             return Problem.of(507, "storage_full", "The server's disk is full. Nothing was stored.")
         case HTTPException():
-            return Problem.of(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail)
+            return Problem.of(error.status_code, _CODES.get(error.status_code, "bad_request"), error.detail)
         case ClientDisconnect():
             return Problem.of(400, "disconnected", "The request ended before its body did.")
         case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
@@ -90,7 +92,7 @@ def _describe(error: Mapping[str, Any]) -> str:
         return f"The body is not valid JSON: {error['ctx']['error']}, at character {error['loc'][-1]}."
     if isinstance(error.get("input"), bytes):
         return "The body must be JSON, sent with Content-Type: application/json."
-    place = ".".join(str(part)[:60] for part in error["loc"] if part not in ("body", "query", "path", "header"))
+    place = ".".join(str(part)[:60] for part in error["loc"][1:])  # The first part is "body", "query" or the like.
     messages = {
         "extra_forbidden": "there is no such field",
         "string_pattern_mismatch": "use up to 64 letters, digits, spaces and ._-, starting with a letter",

@@ -14,8 +14,10 @@ import uvicorn
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import ArgumentError, OperationalError
 
+from app.broker import Broker
 from app.cli.client import Service
 from app.cli.display import console
+from app.db.engine import connect
 from app.logs import configure_logging
 from app.server import create_app
 from app.services import fleet, keys, sign_in
@@ -54,7 +56,7 @@ def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Servic
 
 
 def work(settings: Settings) -> None:
-    if settings.is_embedded:
+    if settings.is_embedded or settings.database_url is None:
         raise ExplainedError(
             "no_broker",
             "A worker needs MAXMINUS_BROKER_URL and MAXMINUS_DATABASE_URL. Without them, `serve` runs its own.",
@@ -68,7 +70,8 @@ def work(settings: Settings) -> None:
 
 def check_worker(settings: Settings) -> None:
     prefix = f"{socket.gethostname()}:"
-    if not any(worker.name.startswith(prefix) for worker in fleet.status(_open(settings)).workers):
+    context = Context(settings, connect(settings.database), Broker(settings))  # Without migrating.
+    if not any(worker.name.startswith(prefix) for worker in fleet.status(context).workers):
         raise ExplainedError("no_worker", "No worker on this machine has checked in lately.")
 
 

@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from app.db.tables import Blob, BlobChunk, Dataset, ModelVersion, Validation, new_id, now
-from app.errors import DamagedError
+from app.errors import DamagedError, NotFoundError
 
 CHUNK_BYTES = 1024 * 1024
 _OWNERS = (Dataset.table_id, ModelVersion.bundle_id, ModelVersion.scored_id, Validation.scored_id)
@@ -44,7 +44,9 @@ def staged(engine: Engine, *contents: bytes) -> Iterator[list[str]]:
 def read(session: Session, blob_id: str) -> bytes:
     chunks = select(BlobChunk.data).where(BlobChunk.blob_id == blob_id).order_by(BlobChunk.position)
     data = b"".join(session.scalars(chunks))
-    if _digest(data) != session.scalar(select(Blob.sha256).where(Blob.id == blob_id)):
+    if (expected := session.scalar(select(Blob.sha256).where(Blob.id == blob_id))) is None:
+        raise NotFoundError("just_deleted", "What this needs was deleted a moment ago.")
+    if _digest(data) != expected:
         log.error("Blob %s does not match its checksum", blob_id)
         raise DamagedError(
             "checksum_mismatch", "The stored data does not match its checksum. Restore it from a backup."

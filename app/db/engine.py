@@ -1,13 +1,14 @@
 """Connecting to SQLite or Postgres, and bringing its schema up to date."""
 
 import sqlite3
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
@@ -69,10 +70,13 @@ def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
 
 
 def scrub(engine: Engine) -> None:
-    """Empty SQLite's write-ahead log, which would keep copies of what was just deleted."""
+    """Empty SQLite's write-ahead log, which would keep copies of what was deleted.
+
+    It holds the write lock while it waits for readers, such as a backup. So it gives up soon, and the sweep retries.
+    """
     if engine.dialect.name == "sqlite":
-        with engine.connect() as connection:
-            connection.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+        with closing(sqlite3.connect(engine.url.database or "", timeout=0.1)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def is_full(error: DBAPIError) -> bool:

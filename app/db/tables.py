@@ -121,7 +121,7 @@ class Dataset(Base):
     rows: Mapped[int]
     sha256: Mapped[str]  # Of the file as uploaded.
     profile: Mapped[Document] = mapped_column(deferred=True)
-    table_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"))
+    table_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), index=True)
     created_at: Mapped[Created]
 
 
@@ -185,9 +185,9 @@ class ModelVersion(Base):
     dataset_id: Mapped[SourceDataset]
     summary: Mapped[Document]
     record: Mapped[Document] = mapped_column(deferred=True)
-    bundle_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"))
+    bundle_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), index=True)
     # Row by row, so both go when the dataset does.
-    scored_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"))
+    scored_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"), index=True)
     label_review: Mapped[Document | None] = mapped_column(deferred=True)
     created_at: Mapped[Created]
 
@@ -223,7 +223,7 @@ class Validation(Base):
     dataset_id: Mapped[SourceDataset]
     summary: Mapped[Document]
     record: Mapped[Document] = mapped_column(deferred=True)
-    scored_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"))
+    scored_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"), index=True)
     created_at: Mapped[Created]
 
 

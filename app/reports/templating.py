@@ -28,6 +28,7 @@ def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in (*packages, "app.reports")])
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     jinja.globals["metric_names"] = METRIC_NAMES
+    jinja.filters["fixed"] = "{:z.{}f}".format
     jinja.filters |= {"count_of": "{:,}".format, "number": _number, "percent": _percent, "moment": _moment}
     return jinja
 

@@ -56,10 +56,11 @@ def delete(context: Context, actor: Actor, *, dataset_id: str) -> None:
         if job_id := session.scalar(unfinished.limit(1)):
             raise ConflictError("dataset_in_use", f"Job {job_id} needs this dataset. Wait for it, or cancel it.")
         doomed: list[str | None] = [dataset.table_id]
-        for owner in (ModelVersion, Validation):
-            doomed += session.scalars(select(owner.scored_id).where(owner.dataset_id == dataset_id))
-            session.execute(update(owner).where(owner.dataset_id == dataset_id).values(scored_id=None))
-        session.execute(update(ModelVersion).where(ModelVersion.dataset_id == dataset_id).values(label_review=None))
+        for owner, more in ((ModelVersion, {"label_review": None}), (Validation, {})):
+            doomed += session.scalars(select(owner.scored_id).filter_by(dataset_id=dataset_id))
+            session.execute(
+                update(owner).filter_by(dataset_id=dataset_id).values(dataset_id=None, scored_id=None, **more)
+            )
         session.delete(dataset)
         session.flush()
         blobs.remove(session, doomed)

@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from app.db import blobs, job_states
-from app.db.engine import database_time, upsert
+from app.db.engine import database_time, scrub, upsert
 from app.db.tables import Job, Worker, now
 from app.services.context import Context
 
@@ -65,16 +65,17 @@ def check_out(context: Context, name: str) -> None:
         session.execute(delete(Worker).filter_by(name=name))
 
 
-def sweep(context: Context) -> None:
+def sweep(context: Context, *, expire: bool) -> None:
     """Requeue the jobs of silent workers, and resend those whose messages have gone."""
     # While the queue holds messages they are probably these jobs' own, and resending would only pile them up.
     patience = _interval(context) if context.broker.waiting_messages() == 0 else _RESEND_REGARDLESS
     with context.session() as session, session.begin():
-        expired = job_states.expire_leases(session)
+        expired = job_states.expire_leases(session) if expire else []
         overdue = update(Job).where(Job.status == "queued", Job.sent_at < now() - patience).values(sent_at=now())
         unsent = sorted(session.execute(overdue.returning(Job.created_at, Job.id)))
         session.execute(delete(Worker).where(Worker.seen_at < now() - timedelta(days=1)))
         blobs.remove_abandoned(session)
+    scrub(context.engine)
     for job_id in expired:
         log.warning("Job %s lost its worker, and is queued again", job_id)
     for job_id in (*expired, *(row.id for row in unsent)):
@@ -82,11 +83,15 @@ def sweep(context: Context) -> None:
 
 
 def sweep_until(context: Context, stopping: threading.Event) -> None:
+    has_database = True
     while not stopping.is_set():
         try:
-            sweep(context)
+            # After an outage every lease has lapsed. Its worker gets until the next sweep to renew it.
+            sweep(context, expire=has_database)
+            has_database = True
         except Exception:
             log.exception("The sweep failed, and will be tried again")
+            has_database = False
         stopping.wait(_interval(context).total_seconds())
 
 

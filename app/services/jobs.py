@@ -3,11 +3,12 @@
 from functools import partial
 
 from sqlalchemy import func, select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.db import job_states
 from app.db.tables import Job
-from app.errors import ConflictError, NotFoundError, QueueFullError
+from app.errors import BusyError, ConflictError, NotFoundError
 from app.isolation import isolated
 from app.records import TrainingRequest
 from app.services import audit, datasets, offloaded, registry
@@ -33,7 +34,7 @@ def validate(
 ) -> Job:
     with context.session() as session:
         frozen = registry.find(session, name, version)
-        request = {"dataset_id": dataset_id, "name": name, "version": frozen.version}
+        request = {"dataset_id": dataset_id, "name": name, "version": version}
         job = Job(kind="validate", dataset_id=dataset_id, model_name=name, version=frozen.version, request=request)
         job.created_by, job.idempotency_key = actor.name, idempotency_key
         if earlier := _admit(context, session, job):
@@ -80,22 +81,25 @@ def _admit(context: Context, session: Session, job: Job) -> Job | None:
             return earlier
     limit = context.settings.max_queued_jobs
     if session.scalars(select(func.count()).where(Job.status == "queued")).one() >= limit:
-        raise QueueFullError("queue_full", f"{limit} jobs are already waiting. Try again later, or add a worker.")
+        raise BusyError("queue_full", f"{limit} jobs are already waiting. Try again later, or add a worker.")
     return None
 
 
 def _enqueue(context: Context, job: Job) -> Job:
-    with context.session() as session, session.begin():
+    with context.session() as session:
         datasets.hold(session, job.request["dataset_id"])
         if job.version is not None:
             registry.find(session, job.model_name, str(job.version), lock=True)
-        # Again, now that the lock makes retries of one request take turns.
-        if earlier := _admit(context, session, job):
-            return earlier
         session.add(job)
-        session.flush()
-        audit.record(
-            session, audit.entry(job.created_by, job.kind, subject=job.id, model=job.model_name, version=job.version)
-        )
+        try:
+            session.flush()
+        except IntegrityError:  # A retry of the same request got in first.
+            session.rollback()
+            if earlier := _admit(context, session, job):
+                return earlier
+            raise
+        entry = audit.entry(job.created_by, job.kind, subject=job.id, model=job.model_name, version=job.version)
+        audit.record(session, entry)
+        session.commit()
     context.broker.send(job.id)  # Only after the commit, or a worker could look for a row that is not there yet.
     return job

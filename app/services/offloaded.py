@@ -36,9 +36,10 @@ def check_training(table: bytes, spec: CohortSpec, limits: Limits) -> Schema:
 
 
 def check_validation(table: bytes, schema: Schema, development: bytes | None) -> None:
-    external = validation.read_external(schema, Table.from_bytes(table))
+    cells = Table.from_bytes(table)
+    external = validation.read_external(schema, cells)
     if development is not None:
-        validation.check_unseen(schema, external.rows, Table.from_bytes(development))
+        validation.check_unseen(schema, cells, external.rows, Table.from_bytes(development))
 
 
 def measure_again(scored: bytes, decision: Decision) -> Performance:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.datastructures import FormData
 
+from app.api.problems import Problem, explain
 from app.records import About, TrainingRequest
 from ml.messages import ExplainedError
 from ml.options import TrainingOptions
@@ -14,6 +16,12 @@ from ml.options import TrainingOptions
 REFUSALS = (ExplainedError, ValidationError)
 
 _DECIMAL_KINDS = {"number.": ".", "number,": ","}
+
+
+def explain_refusal(error: Exception) -> Problem:
+    if isinstance(error, ValidationError):
+        error = RequestValidationError([each | {"loc": ("body", *each["loc"])} for each in error.errors()])
+    return explain(error)
 
 
 def text(form: FormData, name: str) -> str:

@@ -102,6 +102,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["table_id"], ["blobs.id"], name=op.f("datasets_table_id_fk")),
         sa.PrimaryKeyConstraint("id", name=op.f("datasets_pk")),
     )
+    op.create_index(op.f("datasets_table_id_index"), "datasets", ["table_id"])
     op.create_table(
         "jobs",
         sa.Column("id", sa.Text(), nullable=False),
@@ -162,7 +163,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("job_id", name=op.f("model_versions_job_id_unique")),
         sa.UniqueConstraint("name", "version", name=op.f("model_versions_name_version_unique")),
     )
+    op.create_index(op.f("model_versions_bundle_id_index"), "model_versions", ["bundle_id"])
     op.create_index(op.f("model_versions_dataset_id_index"), "model_versions", ["dataset_id"])
+    op.create_index(op.f("model_versions_scored_id_index"), "model_versions", ["scored_id"])
     op.create_table(
         "aliases",
         sa.Column("name", sa.Text(), nullable=False),
@@ -192,6 +195,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("validations_pk")),
     )
     op.create_index(op.f("validations_dataset_id_index"), "validations", ["dataset_id"])
+    op.create_index(op.f("validations_scored_id_index"), "validations", ["scored_id"])
     op.create_index(op.f("validations_version_id_index"), "validations", ["version_id"])
     _make_audit_append_only()
 

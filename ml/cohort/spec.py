@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from ml.schema.profiling import ColumnOverride
 from ml.tables.values import as_text
-from ml.types import Frozen
+from ml.types import FailFast, Frozen
 
 # Classes are strings, but 1 and true are what people type.
 ClassName = Annotated[str, BeforeValidator(lambda value: as_text(value) if isinstance(value, int | float) else value)]
@@ -22,11 +22,11 @@ class CohortSpec(Frozen):
     most rows."""
     threshold: Annotated[float, Field(gt=0, lt=1, strict=True)] | None = None
     """Of two classes, call the positive one from this risk upward. By default the likelier class is called."""
-    exclude: list[str] = []
+    exclude: FailFast[list[str]] = []
     """Columns not to train on."""
-    exclude_classes: list[ClassName] = []
+    exclude_classes: FailFast[list[ClassName]] = []
     """Classes whose rows are set aside."""
     group: str | None = None
     """The column that says which rows belong to one patient. By default, any identifier that repeats."""
-    columns: dict[str, ColumnOverride] = {}
+    columns: FailFast[dict[str, ColumnOverride]] = {}
     """Corrections to how columns are read."""

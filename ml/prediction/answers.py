@@ -18,7 +18,7 @@ class Prediction(Frozen):
     """The likeliest class, or the one that the version's threshold calls. Null when the model abstains."""
     probabilities: dict[str, float]
     prediction_set: list[str]
-    """The classes that cannot be ruled out. It holds the true class about 90% of the time."""
+    """A set that holds the true class about 90% of the time."""
     imputed: list[str]
     """The features that were missing and have been filled in."""
     warnings: list[Notice]

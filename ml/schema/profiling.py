@@ -15,7 +15,7 @@ from ml.schema.kinds import Kind, infer_kind
 from ml.schema.numbers import Mark
 from ml.schema.survey import Survey
 from ml.tables.table import Cells, Table
-from ml.types import Floats, Frozen
+from ml.types import FailFast, Floats, Frozen
 
 
 class ColumnOverride(Frozen):
@@ -23,7 +23,7 @@ class ColumnOverride(Frozen):
 
     kind: Literal["number", "boolean", "category", "date", "identifier", "text"] | None = None
     """Numbers, booleans and categories are features. A date read as a number counts days."""
-    missing: list[str | float] = []
+    missing: FailFast[list[str | float]] = []
     """Values that mean missing here, such as 999."""
     decimal: Mark | None = None
     """The decimal mark, where a cell such as 1,250 has two readings."""

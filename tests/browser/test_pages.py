@@ -71,7 +71,7 @@ def test_a_chinese_table_from_the_printed_link_to_a_prediction(page, site):
     press(page, "Predict")
     expected = site.api.predict("证型模型", {"年龄": 85, "口渴": "是"})["probabilities"]["气阴两虚"]
     expect(page.locator("#result")).to_contain_text(
-        re.compile(f"Likeliest: 气阴两虚.*{expected:.0%}.*imputed: 血糖.*drove", re.S)
+        re.compile(f"Likeliest class: 气阴两虚.*{expected:.0%}.*imputed: 血糖.*drove", re.S)
     )
     page.get_by_label("年龄").fill("8500")
     press(page, "Predict")

@@ -72,7 +72,7 @@ def test_a_frozen_worker_that_wakes_cannot_register_again(scaled):
     assert (api.versions("slow"), count(scaled, "blobs")) == ([1], 6)
 
 
-def test_a_child_that_keeps_dying_fails_its_job_on_the_third_attempt(scaled):
+def test_a_child_that_keeps_dying_or_freezing_fails_its_job_on_the_third_attempt(scaled):
     api, worker = scaled.serve(), scaled.worker()
     job = api.submit(api.upload(as_csv(clinic())), "doomed", options=SLOW | {"epochs": 100_000})
     api.midway(job)
@@ -80,7 +80,8 @@ def test_a_child_that_keeps_dying_fails_its_job_on_the_third_attempt(scaled):
     api.midway(job, attempt=2)
     (child_of(worker).children() or [child_of(worker)])[0].kill()  # One fold's process.
     api.midway(job, attempt=3)
-    child_of(worker).kill()
+    for process in (child_of(worker), *child_of(worker).children()):
+        process.suspend()
     job = api.ended(job)
     assert (job["status"], job["error"]["code"], job["attempt"]) == ("failed", "worker_lost", 3)
     assert "memory" in job["error"]["detail"]

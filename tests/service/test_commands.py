@@ -51,10 +51,11 @@ def test_the_commands_find_the_first_key_and_do_the_whole_job(tmp_path):
         (["keys", "list"], {"url": f"http://127.0.0.1:{free_port()}"}, "No service answers"),
         (["keys", "list"], {"admin_key": None}, "There is no key"),
         (["worker"], {}, "MAXMINUS_BROKER_URL"),
+        (["worker"], {"broker_url": f"redis://127.0.0.1:{free_port()}"}, "MAXMINUS_DATABASE_URL"),
         (["serve"], {"max_rows": "many"}, "MAXMINUS_MAX_ROWS"),
         (["serve", "--port", "0"], {"database_url": "nonsense"}, "MAXMINUS_DATABASE_URL"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_command_that_cannot_run_says_why(embedded, arguments, settings, cause):
     result = embedded.run(*arguments, **settings)
@@ -100,7 +101,7 @@ def test_the_compose_file_has_no_default_password_and_publishes_only_the_api_on_
 def test_the_compose_files_commands_work_as_plain_processes(scaled):
     services, port = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"], str(free_port())
     assert {
-        name for name in services["api"]["environment"] if name.startswith("MAXMINUS")
+        name for name in services["api"]["environment"] if name.endswith(("_URL", "_KEY"))
     } <= scaled.environment().keys()
 
     def local(command):
@@ -112,8 +113,9 @@ def test_the_compose_files_commands_work_as_plain_processes(scaled):
             [scaled.command.with_name(program), *arguments], env=scaled.environment(), capture_output=True
         ).returncode
 
-    assert (is_healthy("api"), is_healthy("worker")) == (False, False)
+    assert not is_healthy("api")
     api = scaled.connect(scaled.start(*local(services["api"]["command"])[1:]))
+    assert not is_healthy("worker")
     scaled.start(*services["worker"]["command"][1:])
     api.train(as_csv(clinic()), "composed")
     assert (is_healthy("api"), is_healthy("worker")) == (True, True)

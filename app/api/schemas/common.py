@@ -1,6 +1,6 @@
 """Parts that several routes share."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from fastapi import Depends, Header, Path, Query, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
@@ -52,8 +52,10 @@ class FileForm(BaseModel):
     """The text's encoding, such as cp1252 or gb18030. Leave it empty to have it detected."""
     sheet: Label = Field("", examples=[""])
     """The workbook's sheet. By default the first that holds anything."""
-    header: bool | None = Field(None, examples=[None])
-    """Whether a row names the columns. Leave it empty to have it detected."""
+    header: bool | Literal["auto"] = Field("auto", examples=["auto"])
+    """Whether a row names the columns: true, false or auto."""
 
     def read_options(self, limits: Limits) -> ReadOptions:
-        return ReadOptions(self.encoding or None, self.sheet or None, self.header, limits)
+        return ReadOptions(
+            self.encoding or None, self.sheet or None, None if self.header == "auto" else self.header, limits
+        )

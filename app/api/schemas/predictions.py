@@ -15,7 +15,7 @@ Value = Annotated[Any, WithJsonSchema({"type": ["number", "boolean", "string", "
 class PredictionsIn(Frozen):
     model_config = example(patients=[{"age": 61, "duration_years": 9, "thirst": True, "night_sweats": None}])
 
-    patients: list[dict[str, Value]] = Field(min_length=1)
+    patients: list[dict[str, Value]] = Field(min_length=1, fail_fast=True)
     """A value is a number, a boolean or the text that a file would hold. An absent key or null is missing."""
     version: VersionNumber | Label | None = None
     """A version's number or an alias. By default the champion."""

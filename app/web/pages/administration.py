@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 
 from app.api.guard import Caller, CurrentContext
-from app.api.problems import explain
 from app.api.schemas.administration import KeyIn
 from app.services import audit, fleet, keys
 from app.services.context import Context, Window
@@ -29,7 +28,7 @@ def create_key(request: Request, context: CurrentContext, actor: Caller, form: P
         wanted = KeyIn.model_validate({name: forms.text(form, name) for name in KeyIn.model_fields})
         _, secret = keys.create(context, actor, name=wanted.name, role=wanted.role)
     except forms.REFUSALS as error:
-        return _page(request, context, problem=explain(error))
+        return _page(request, context, problem=forms.explain_refusal(error))
     return _page(request, context, secret=secret)
 
 

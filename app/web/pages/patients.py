@@ -5,7 +5,7 @@ from starlette.datastructures import FormData
 
 from app.api.downloads import scored_file
 from app.api.guard import Caller, CurrentContext
-from app.api.problems import Problem, explain
+from app.api.problems import Problem
 from app.api.schemas.common import FileForm
 from app.services import registry
 from app.services.context import Context
@@ -35,7 +35,7 @@ def predict(
     try:
         answered = predictions.predict(actor, name=name, version=str(found.version), patients=[patient], explain=True)
     except forms.REFUSALS as error:
-        return _page(request, context, name, version, form, explain(error))
+        return _page(request, context, name, version, form, forms.explain_refusal(error))
     return _page(request, context, name, str(found.version), form, prediction=answered.predictions[0])
 
 
@@ -51,7 +51,7 @@ def score(
             name, predictions.score(actor, name=name, version=version, data=given.file.file.read(), options=options)
         )
     except forms.REFUSALS as error:
-        return _page(request, context, name, version, FormData(), explain(error))
+        return _page(request, context, name, version, FormData(), forms.explain_refusal(error))
 
 
 def _page(

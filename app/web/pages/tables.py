@@ -6,7 +6,7 @@ from fastapi import Query, Request, Response
 from starlette.datastructures import FormData
 
 from app.api.guard import Caller, CurrentContext
-from app.api.problems import Problem, explain
+from app.api.problems import Problem
 from app.api.schemas.datasets import DatasetForm, DatasetOut
 from app.api.schemas.jobs import JobOut
 from app.api.schemas.models import ModelOut
@@ -39,7 +39,7 @@ def upload(request: Request, context: CurrentContext, actor: Caller, form: Poste
         options = given.read_options(context.settings.limits)
         dataset = datasets.create(context, actor, data=given.file.file.read(), name=given.chosen_name, options=options)
     except forms.REFUSALS as error:
-        return _home(request, context, actor, Window(20), explain(error))
+        return _home(request, context, actor, Window(20), forms.explain_refusal(error))
     return redirect("datasets", dataset.id)
 
 
@@ -64,7 +64,7 @@ def train(dataset_id: str, request: Request, context: CurrentContext, actor: Cal
             context, actor, forms.training_request(form, dataset.id, [each.name for each in dataset.columns])
         )
     except forms.REFUSALS as error:
-        return _dataset(request, context, dataset, form, explain(error))
+        return _dataset(request, context, dataset, form, forms.explain_refusal(error))
     return redirect("jobs", job.id)
 
 
