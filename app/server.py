@@ -3,6 +3,7 @@
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -14,7 +15,8 @@ from app import isolation
 from app.api import problems
 from app.api.observing import Observer
 from app.api.routes import administration, datasets, evaluations, jobs, models, operations, predictions
-from app.services import fleet
+from app.batching import Batcher
+from app.services import fleet, keys
 from app.services.context import Context
 from app.services.predictions import Predictions
 from app.web import rendering, site
@@ -54,6 +56,7 @@ def create_app(context: Context) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.context, app.state.predictions = context, Predictions(context)
+    app.state.key_checker = Batcher(partial(keys.authenticate_all, context))
     app.add_middleware(Observer)
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _respond)

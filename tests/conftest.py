@@ -1,5 +1,5 @@
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from hypothesis import settings
@@ -43,22 +43,32 @@ def scaled(tmp_path, postgres, redis):
         yield deployment
 
 
-@pytest.fixture(scope="session", params=["embedded", "scaled"])
-def running(request, tmp_path_factory):
+@pytest.fixture(scope="session")
+def shared_embedded(tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("embedded")) as deployment:
+        yield with_model(deployment, workers=0)
+
+
+@pytest.fixture(scope="session")
+def shared_scaled(tmp_path_factory, postgres):
+    need(shutil.which("redis-server"), "Redis is not installed")
+    folder, database = tmp_path_factory.mktemp("scaled"), postgres.new_database()
+    with closing(Redis()) as broker, Deployment(folder, database_url=database, broker_url=broker.url) as deployment:
+        yield with_model(deployment, workers=2)
+
+
+def with_model(deployment, workers):
+    deployment.api = deployment.serve()
+    for _ in range(workers):
+        deployment.worker()
+    deployment.api.train(as_csv(clinic()), "clinic")
+    return deployment
+
+
+@pytest.fixture(params=["embedded", "scaled"])
+def running(request):
     """A deployment of each kind that tests share, with a model named `clinic`."""
-    with ExitStack() as stack:
-        addresses = {}
-        if request.param == "scaled":
-            need(shutil.which("redis-server"), "Redis is not installed")
-            addresses["database_url"] = request.getfixturevalue("postgres").new_database()
-            addresses["broker_url"] = stack.enter_context(closing(Redis())).url
-        deployment = stack.enter_context(Deployment(tmp_path_factory.mktemp(request.param), **addresses))
-        deployment.api = deployment.serve()
-        if addresses:
-            deployment.worker()
-            deployment.worker()
-        deployment.api.train(as_csv(clinic()), "clinic")
-        yield deployment
+    return request.getfixturevalue(f"shared_{request.param}")
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """What a request must pass before its route reads the body: a key, a role and a size limit."""
 
+import asyncio
 import json
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security, params
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.types import Message
@@ -13,7 +13,6 @@ from starlette.types import Message
 from app.api.problems import documented
 from app.db.tables import Role
 from app.errors import UnauthorizedError
-from app.services import keys
 from app.services.context import Actor, Context
 from ml.limits import MEGABYTE
 
@@ -85,7 +84,7 @@ class GuardedRoute(APIRoute):
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise UnauthorizedError("missing_key", "Send a key in the header `Authorization: Bearer KEY`.")
-        return await run_in_threadpool(keys.authenticate, request.app.state.context, secret.strip())
+        return await asyncio.wrap_future(request.app.state.key_checker.submit(secret.strip()))
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

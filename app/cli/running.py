@@ -100,11 +100,13 @@ def _open(settings: Settings) -> Context:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except OSError as error:
         raise ExplainedError("port_taken", f"Cannot listen on {host}:{port}: {error.strerror}. Try --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer's body waits 40 ms for an ACK.
+    return listener
 
 
 @contextmanager

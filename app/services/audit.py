@@ -1,7 +1,5 @@
 """The audit trail: who did what, and when. It holds names, ids and counts, never a cell."""
 
-import threading
-from concurrent.futures import Future
 from typing import Any, Literal
 
 from sqlalchemy import Engine, insert, select
@@ -45,33 +43,11 @@ def record(session: Session, entry: dict[str, Any]) -> None:
     session.execute(_INSERT, [entry])
 
 
-class GroupWriter:
-    """Commits entries that arrive together in one transaction, since a flush to disk costs more than a prediction."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._waiting: list[tuple[dict[str, Any], Future[None]]] = []
-        self._turn = threading.Lock()
-
-    def store(self, entry: dict[str, Any]) -> None:
-        """Returns once the entry is committed, by this thread or by one that took its turn first."""
-        stored: Future[None] = Future()
-        self._waiting.append((entry, stored))
-        with self._turn:
-            if not stored.done():
-                self._write([self._waiting.pop(0) for _ in range(len(self._waiting))])
-        stored.result()
-
-    def _write(self, group: list[tuple[dict[str, Any], Future[None]]]) -> None:
-        try:
-            with self._engine.begin() as connection:
-                connection.execute(_INSERT, [entry for entry, _ in group])
-        except Exception as error:
-            for _, stored in group:
-                stored.set_exception(error)
-        else:
-            for _, stored in group:
-                stored.set_result(None)
+def store(engine: Engine, entries: list[dict[str, Any]]) -> None:
+    """For deeds that change nothing else. Returns once the entries are committed."""
+    if entries:
+        with engine.begin() as connection:
+            connection.execute(_INSERT, entries)
 
 
 def search(

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
@@ -35,6 +36,17 @@ def authenticate(context: Context, secret: str) -> Actor:
     if holder is None:
         raise UnauthorizedError("invalid_key", "This key is unknown, or has been revoked.")
     return Actor(holder.name, holder.role)
+
+
+def authenticate_all(context: Context, presented: Sequence[str]) -> list[Actor | Exception]:
+    """Requests that arrive together mostly carry the same key."""
+    holders: dict[str, Actor | Exception] = {}
+    for secret in set(presented):
+        try:
+            holders[secret] = authenticate(context, secret)
+        except UnauthorizedError as refusal:
+            holders[secret] = refusal
+    return [holders[secret] for secret in presented]
 
 
 def ensure_first(context: Context) -> None:

@@ -1,14 +1,19 @@
 """Predicting for patients and scoring files. Neither needs the broker or a worker."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from cachetools import LRUCache, cached
 from sqlalchemy import Select, select
 
+from app import logs
+from app.batching import Batcher
 from app.db import blobs
 from app.db.tables import ModelVersion
 from app.isolation import isolated
@@ -17,14 +22,25 @@ from app.services.context import Actor, Context
 from ml.bundle.format import Bundle
 from ml.bundle.predictor import Predictor
 from ml.limits import MEGABYTE
-from ml.messages import TooLargeError
+from ml.messages import ExplainedError, TooLargeError
 from ml.prediction.answers import Prediction, answer
 from ml.prediction.files import score_file
-from ml.prediction.inputs import read_patients
+from ml.prediction.inputs import Inputs, joined, read_patients
 from ml.tables.options import ReadOptions
 
 MOST_EXPLANATIONS = 50
+_FEW_PATIENTS = 8
 _SESSION_BYTES = 8 * MEGABYTE  # What ONNX Runtime holds for a model, besides its weights.
+
+
+@dataclass(frozen=True)
+class Question:
+    actor: Actor
+    name: str
+    version: str
+    patients: Sequence[Mapping[str, object]]
+    explain: bool = False
+    request_id: str | None = field(default_factory=logs.request_id.get)
 
 
 @dataclass(frozen=True)
@@ -46,32 +62,62 @@ class Predictions:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._audit = audit.GroupWriter(context.engine)
+        # Running the model and flushing the audit trail cost little more for eight patients than for one.
+        self._batcher = Batcher(self._answer_all)
+        self._large = ThreadPoolExecutor(2)  # So that a large request does not hold the small ones up.
+        # One thread loads every model. Spread over many, each one's heap would keep what evicted models had used.
+        self._loader = ThreadPoolExecutor(1)
         room = context.settings.model_cache_megabytes * MEGABYTE
         self.cache: LRUCache[Any, Predictor] = LRUCache(room, lambda each: min(each.size + _SESSION_BYTES, room))
         self._predictor = cached(self.cache, condition=threading.Condition())(self._load)
 
-    def predict(
-        self, actor: Actor, *, name: str, version: str, patients: Sequence[Mapping[str, object]], explain: bool = False
-    ) -> Answered:
-        limit = MOST_EXPLANATIONS if explain else self._context.settings.max_patients
-        if len(patients) > limit:
-            advice = "with `explain`" if explain else "(score a file for more)"
+    def ask(self, question: Question) -> Future[Answered]:
+        """The answer comes once its audit entry is committed."""
+        limit = MOST_EXPLANATIONS if question.explain else self._context.settings.max_patients
+        if len(question.patients) > limit:
+            advice = "with `explain`" if question.explain else "(score a file for more)"
             raise TooLargeError("too_many_patients", f"A request takes at most {limit:,} patients {advice}.")
-        number, bundle_id = self._resolve(name, version)
-        predictor = self._predictor(bundle_id)
-        predictions = answer(predictor, read_patients(predictor.schema, patients), with_explanations=explain)
-        entry = audit.entry(actor.name, "predict", model=name, version=number, rows=len(patients))
-        self._audit.store(entry)
-        return Answered(entry["id"], number, predictions)
+        if question.explain or len(question.patients) > _FEW_PATIENTS:
+            return self._large.submit(self._answer_one, question)
+        return self._batcher.submit(question)
 
     def score(self, actor: Actor, *, name: str, version: str, data: bytes, options: ReadOptions) -> ScoredFile:
         number, bundle_id = self._resolve(name, version)
         bundle = self._read(bundle_id)
         scored = isolated(partial(score_file, bundle, data, options), len(data) + len(bundle))
         entry = audit.entry(actor.name, "score_file", model=name, version=number, rows=scored.rows)
-        self._audit.store(entry)
+        audit.store(self._context.engine, [entry])
         return ScoredFile(entry["id"], number, scored.csv)
+
+    def _answer_one(self, question: Question) -> Answered:
+        (outcome,) = self._answer_all([question])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def _answer_all(self, questions: Sequence[Question]) -> list[Answered | Exception]:
+        outcomes: dict[int, Answered | Exception] = {}
+        readable: defaultdict[tuple[int, Predictor], dict[int, Inputs]] = defaultdict(dict)
+        resolve = cache(self._resolve)
+        for at, question in enumerate(questions):
+            try:
+                number, bundle_id = resolve(question.name, question.version)
+                predictor = self._predictor(bundle_id)
+                inputs = read_patients(predictor.schema, question.patients)
+            except ExplainedError as refusal:
+                outcomes[at] = refusal
+            else:
+                readable[number, predictor][at] = inputs
+        entries = []
+        for (number, predictor), own in readable.items():
+            answers = iter(answer(predictor, joined(list(own.values())), with_explanations=questions[0].explain))
+            for at in own:
+                question, rows = questions[at], len(questions[at].patients)
+                entry = audit.entry(question.actor.name, "predict", model=question.name, version=number, rows=rows)
+                entries.append(entry | {"request_id": question.request_id})
+                outcomes[at] = Answered(entry["id"], number, list(islice(answers, rows)))
+        audit.store(self._context.engine, entries)
+        return [outcomes[at] for at in range(len(questions))]
 
     def _resolve(self, name: str, version: str) -> tuple[int, str]:
         """Asks the database every time, so that every replica follows a promotion at once."""
@@ -87,7 +133,7 @@ class Predictions:
             return blobs.read(session, bundle_id)
 
     def _load(self, bundle_id: str) -> Predictor:
-        return Predictor(Bundle.from_bytes(self._read(bundle_id)))
+        return self._loader.submit(lambda: Predictor(Bundle.from_bytes(self._read(bundle_id)))).result()
 
 
 @lru_cache(maxsize=256)  # Building the statement takes longer than running it.

@@ -17,7 +17,8 @@ class Scorer:
     def __init__(self, scored: Scored, decision: Decision) -> None:
         labels, probabilities = scored.labels, scored.probabilities
         self.decision, self.classes = decision, probabilities.shape[1]
-        self.one_class = [OneClass(labels == label, risks) for label, risks in enumerate(probabilities.T)]
+        rankings = probabilities if scored.rankings is None else scored.rankings
+        self.one_class = [OneClass(labels == at, probabilities[:, at], rankings[:, at]) for at in range(self.classes)]
         self.log_losses = -np.log(probabilities[np.arange(len(labels)), labels].clip(min=1e-15))
         # With two classes both columns hold the same error, and the Brier score counts it once.
         errors = np.square(probabilities - np.eye(self.classes)[labels]).sum(axis=1)

@@ -14,14 +14,15 @@ _SEPARATED = 25.0  # A slope this steep means that the classes do not overlap, a
 
 
 class OneClass:
-    def __init__(self, events: Flags, risks: Floats) -> None:
+    def __init__(self, events: Flags, risks: Floats, ranking: Floats | None = None) -> None:
         self.events, self.risks = events.astype(float), risks
+        self._ranking = risks if ranking is None else ranking
         self._starts: dict[bool, Floats] = {}
 
     @cached_property
     def _ranks(self) -> Integers:
         """Twice a row's rank among the distinct risks, plus one for an event."""
-        return np.asarray(2 * np.unique(self.risks, return_inverse=True)[1] + self.events, int)
+        return np.asarray(2 * np.unique(self._ranking, return_inverse=True)[1] + self.events, int)
 
     def _by_rank(self, weights: Floats) -> tuple[Floats, Floats]:
         """The weight of non-events and of events at each distinct risk, rising."""

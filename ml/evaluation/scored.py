@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,13 +18,17 @@ class Scored:
     labels: Integers
     groups: Integers
     probabilities: Floats
+    rankings: Floats | None = None  # What orders the rows for ROC and precision, if not the probabilities.
 
     def __getitem__(self, chosen: Flags) -> Self:
-        return type(self)(**{name: array[chosen] for name, array in vars(self).items()})
+        return type(self)(**{name: array[chosen] for name, array in self._arrays().items()})
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if array is not None}
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, allow_pickle=False, **vars(self))
+        np.savez_compressed(buffer, allow_pickle=False, **self._arrays())
         return buffer.getvalue()
 
     @classmethod

@@ -133,8 +133,13 @@ def recalibrate(bundle: Bundle, scored: Scored) -> tuple[Bundle, Scored]:
         )
     log_probabilities = np.log(scored.probabilities)[None]
     parts = assign_parts(scored.labels, scored.groups, FOLDS, seed=0)
-    rescored = replace(scored, probabilities=cross_fitted(log_probabilities, scored.labels, parts, WEAK_PRIOR))
     update = fit_blend(log_probabilities, scored.labels, WEAK_PRIOR)
+    # One slope and intercept keep the rows' order. Five different ones would shuffle it, and understate the AUROC.
+    rescored = replace(
+        scored,
+        probabilities=cross_fitted(log_probabilities, scored.labels, parts, WEAK_PRIOR),
+        rankings=update.probabilities(log_probabilities),
+    )
     bias = [update.slope * old + new for old, new in zip(manifest.blend.bias, update.bias, strict=True)]
     blend = Blend(weights=manifest.blend.weights, slope=update.slope * manifest.blend.slope, bias=bias)
     changed = manifest.model_copy(update={"blend": blend, "set_cutoffs": fit_cutoffs(rescored)})

@@ -73,6 +73,15 @@ def read_rows(schema: Schema, table: Table, start: int = 0, stop: int | None = N
     return inputs
 
 
+def joined(parts: Sequence[Inputs]) -> Inputs:
+    """Several requests' readable patients as one batch."""
+    whole, start = Inputs(np.vstack([part.values for part in parts])), 0
+    for part in parts:
+        whole.warnings.update({start + row: notices for row, notices in part.warnings.items()})
+        start += len(part.values)
+    return whole
+
+
 def check_names(schema: Schema, names: Iterable[str], subject: str) -> None:
     """A misspelt feature would otherwise be imputed, and give a plausible wrong number."""
     for name in names:

@@ -32,7 +32,7 @@ def browser():
 @pytest.fixture
 def page(browser, site):
     """A page that fails its test on any console error, or any request to another host."""
-    expect.set_options(timeout=180_000)
+    expect.set_options(timeout=90_000)
     context, complaints = browser.new_context(base_url=site.api.url, viewport={"width": 1200, "height": 850}), []
     context.set_default_timeout(90_000)
     page = context.new_page()

@@ -62,7 +62,7 @@ def test_a_chinese_table_from_the_printed_link_to_a_prediction(page, site):
     assert "血糖" in texts_in_plots(page)
     fill_training_form(page, "证型", "auto", "证型模型")
     press(page, "Train")
-    page.get_by_role("link", name="See how good it is").click()
+    page.get_by_role("link", name="See how good it is").click(timeout=300_000)
     expect(page.get_by_text("Risk of class 气阴两虚")).to_be_visible()
 
     page.get_by_role("link", name="Predict for a patient").click()

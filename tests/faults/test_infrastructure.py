@@ -136,10 +136,8 @@ def test_a_full_disk(request, deployment, small_disk, postgres):
     assert api.upload(large)["rows"] == 20_000
 
 
-@pytest.mark.parametrize("deployment", ["embedded", "scaled"])
-def test_a_client_that_disconnects_in_mid_upload_leaves_nothing(request, deployment):
-    deployment = request.getfixturevalue(deployment)
-    api = deployment.serve()
+def test_a_client_that_disconnects_in_mid_upload_leaves_nothing(running, api):
+    before = count(running, "datasets"), count(running, "blobs")
     with socket.create_connection((api.base_url.host, api.base_url.port)) as connection:
         connection.sendall(
             f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {api.key}\r\n".encode()
@@ -147,19 +145,21 @@ def test_a_client_that_disconnects_in_mid_upload_leaves_nothing(request, deploym
             + b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\na,b\n1,2\n'
         )
     api.server.wait_for('"POST /v1/datasets".*"status": 400')
-    assert count(deployment, "datasets") == count(deployment, "blobs") == 0
+    assert (count(running, "datasets"), count(running, "blobs")) == before
 
 
-def test_a_corrupt_bundle_is_caught_by_its_checksum(scaled):
-    api, _ = scaled.serve(), scaled.worker()
+def test_a_corrupt_bundle_is_caught_by_its_checksum(running, api):
     api.train(as_csv(clinic()), "corrupt")
-    execute(scaled, "UPDATE blob_chunks SET data = set_byte(data, 900, get_byte(data, 900) # 1)")
+    own = "blob_id = (SELECT bundle_id FROM model_versions WHERE name = 'corrupt')"
+    damaged = bytearray(execute(running, f"SELECT data FROM blob_chunks WHERE {own}")[0][0])
+    damaged[900] ^= 1
+    execute(running, f"UPDATE blob_chunks SET data = :data WHERE {own}", data=bytes(damaged))
     problem(api.ask("corrupt", PATIENT), 500, "checksum_mismatch")
     problem(api.get("/v1/models/corrupt/versions/1/bundle"), 500, "checksum_mismatch")
 
 
-def test_a_second_serve_on_one_folder_is_refused(embedded):
-    api = embedded.serve()
-    second = embedded.run("serve", "--port", "0")
+@pytest.mark.parametrize("running", ["embedded"], indirect=True)
+def test_a_second_serve_on_one_folder_is_refused(running, api):
+    second = running.run("serve", "--port", "0")
     assert (second.returncode, "Another `maxminus serve`" in second.stderr) == (1, True)
     ok(api.get("/health/ready"))

@@ -11,7 +11,7 @@ from tests.harness.database import count
 from tests.harness.waiting import until
 from tests.synthetic import PATIENT, as_csv, clinic
 
-SLOW = {"model": "mlp", "regularizer": "none", "epochs": 1500}
+SLOW = {"model": "mlp", "regularizer": "none", "epochs": 800}
 
 
 def start_slow_job(api, name="slow"):

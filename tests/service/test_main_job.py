@@ -123,6 +123,7 @@ def test_validating_and_recalibrating_on_a_sicker_population(api):
 
     updated = ok(api.post(f"{base}/validations/{job['id']}/recalibration"), 201)
     assert (updated["version"], updated["recalibrated_from"], updated["aliases"]) == (2, 1, [])
+    assert updated["metrics"]["auroc"] == validation["metrics"]["auroc"]
     fresh = clinic(1000, seed=7, shift=1.5)
     risks = [float(line["probability_ill"]) for line in api.score("travelled", as_csv(fresh), version="2")]
     assert sum(risks) == pytest.approx(fresh["outcome"].count("ill"), rel=0.08)

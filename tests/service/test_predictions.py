@@ -1,5 +1,7 @@
 """What a prediction says, and what it refuses."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.harness.api import ok, problem
@@ -55,6 +57,19 @@ def test_json_that_is_not_quite_json(api, patient, status):
     body = b'{"patients": [' + patient + b"]}"
     response = api.post("/v1/models/clinic/predictions", content=body, headers={"Content-Type": "application/json"})
     assert ok(response, status)["code"]
+
+
+def test_requests_that_arrive_together_keep_their_own_answers(api):
+    patients = [PATIENT | {"age": age, "ward": f"wing {age}" if age % 3 else "ICU"} for age in range(40, 88)]
+    expected = ok(api.ask("clinic", *patients))["predictions"]
+    asked = [each for patient in patients for each in (patient, {"age": "abc"})]
+    with ThreadPoolExecutor(16) as pool:
+        responses = list(pool.map(lambda patient: api.ask("clinic", patient), asked))
+    assert {response.status_code for response in responses[1::2]} == {422}
+    for response, alone in zip(responses[::2], expected, strict=True):
+        assert ok(response)["predictions"] == [
+            alone | {"probabilities": pytest.approx(alone["probabilities"], abs=1e-6)}
+        ]
 
 
 def test_too_many_patients(api):

@@ -1,13 +1,13 @@
+import asyncio
 from typing import Annotated
 
 from fastapi import Form, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from app.api.downloads import scored_file
 from app.api.guard import Caller, CurrentContext, router
 from app.api.schemas.common import ModelName
 from app.api.schemas.predictions import BatchForm, PredictionsIn, PredictionsOut
-from app.services.predictions import Predictions
+from app.services.predictions import Predictions, Question
 from app.services.registry import CHAMPION
 
 routes = router("predict", "predictions", "/v1/models/{name}")
@@ -21,17 +21,11 @@ _CSV_EXAMPLE = (
 @routes.post("/predictions")
 async def predict(name: ModelName, body: PredictionsIn, request: Request) -> PredictionsOut:
     """Predict for one patient or many. Gaps are imputed. One unreadable value refuses the whole request."""
-    # No dependencies and one trip to a thread, since this route's overhead rivals the model's own time.
+    # No dependencies and no thread of its own, since this route's overhead rivals the model's own time.
     predictions: Predictions = request.app.state.predictions
     version = CHAMPION if body.version is None else str(body.version)
-    answered = await run_in_threadpool(
-        predictions.predict,
-        request.state.actor,
-        name=name,
-        version=version,
-        patients=body.patients,
-        explain=body.explain,
-    )
+    question = Question(request.state.actor, name, version, body.patients, body.explain)
+    answered = await asyncio.wrap_future(predictions.ask(question))
     return PredictionsOut(id=answered.id, model=name, version=answered.version, predictions=answered.predictions)
 
 

@@ -9,7 +9,7 @@ from app.api.problems import Problem
 from app.api.schemas.common import FileForm
 from app.services import registry
 from app.services.context import Context
-from app.services.predictions import Predictions
+from app.services.predictions import Predictions, Question
 from app.web import forms, sessions
 from app.web.rendering import page
 from app.web.sessions import PostedForm
@@ -33,7 +33,7 @@ def predict(
     found, record = registry.get_version(context, name, version)
     patient = {feature.name: forms.text(form, f"feature-{at}") for at, feature in enumerate(record.table.features)}
     try:
-        answered = predictions.predict(actor, name=name, version=str(found.version), patients=[patient], explain=True)
+        answered = predictions.ask(Question(actor, name, str(found.version), [patient], explain=True)).result()
     except forms.REFUSALS as error:
         return _page(request, context, name, version, form, forms.explain_refusal(error))
     return _page(request, context, name, str(found.version), form, prediction=answered.predictions[0])

@@ -1,0 +1,1 @@
+"""Measurements and studies. Run each from the repository's root as `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,157 @@
+"""The default model on the suite's held-out rows: beside its peers, with cells blanked, and against its own report."""
+
+import csv
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from catboost import CatBoostClassifier
+from scipy.stats import gmean
+from sklearn.metrics import log_loss, roc_auc_score
+
+from benchmarks import tables
+from benchmarks.runs import print_table, run_all
+from benchmarks.tables import Source
+from ml.bundle.format import Bundle
+from ml.bundle.predictor import Predictor
+from ml.evaluation.blend import fit_blend
+from ml.options import TrainingOptions
+from ml.prediction.answers import answer
+from ml.prediction.inputs import read_rows
+from ml.schema.survey import in_natural_order
+from ml.tables.reading import read_table
+from ml.training.crossing import cross_train
+from ml.training.pipeline import assemble
+from ml.types import Flags, Floats
+
+BLANKED = 0.3
+
+
+def run_fold(source: Source, fold: int) -> dict[str, Any]:
+    train, test = source.splits()[fold]
+    cohort, options, started = source.cohort(train), TrainingOptions(), time.monotonic()
+    crossing = cross_train(cohort, options, 1, lambda progress: None, started)
+    trained = assemble(cohort, options, crossing, 1, lambda progress: None, started)
+    predictor, classes = Predictor(Bundle.from_bytes(trained.bundle)), cohort.schema.classes
+
+    frame = source.frame()
+    inputs = read_rows(cohort.schema, read_table(source.csv(test)))
+    own_blanks = _blanks(source, fold)[:, [frame.columns.get_loc(feature.name) for feature in cohort.schema.features]]
+    outcomes = np.array(source.outcomes)
+    answers = answer(predictor, inputs)
+    by_learner = predictor.learner_log_probabilities(inputs.values)
+    # What `model: swin` would serve: the same five networks, calibrated alone.
+    swin = fit_blend(crossing.log_probabilities[:1], crossing.unseen.labels)
+
+    return {
+        "labels": [classes.index(outcome) for outcome in outcomes[test]],
+        "default": predictor.manifest.blend.probabilities(by_learner),
+        "swin": swin.probabilities(by_learner[:1]),
+        "default_blanked": predictor.probabilities(np.where(own_blanks, np.nan, inputs.values)),
+        "reported_auroc": trained.record.performance.metrics["auroc"].value,
+        "covered": [outcome in each.prediction_set for outcome, each in zip(outcomes[test], answers, strict=True)],
+        "abstained": [each.label is None for each in answers],
+    }
+
+
+def run_blanked_catboost(source: Source, fold: int) -> Floats:
+    (train, test), frame = source.splits()[fold], source.frame()
+    classes = in_natural_order(set(source.outcomes))
+    filled = dict.fromkeys(frame.select_dtypes(exclude="number"), "missing")
+    peer = CatBoostClassifier(
+        cat_features=list(filled), thread_count=1, allow_writing_files=False, logging_level="Silent"
+    )
+    peer.fit(frame.iloc[train].fillna(filled), [classes.index(outcome) for outcome in np.array(source.outcomes)[train]])
+    return peer.predict_proba(frame.iloc[test].mask(_blanks(source, fold)).fillna(filled))
+
+
+def _blanks(source: Source, fold: int) -> Flags:
+    return np.random.default_rng(fold).random((len(source.splits()[fold][1]), source.frame().shape[1])) < BLANKED
+
+
+def auroc(labels: list[int], probabilities: Floats) -> float:
+    scores = probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities
+    return float(roc_auc_score(labels, scores, multi_class="ovr"))
+
+
+def report_accuracy(folds: dict[str, list[dict[str, Any]]], peers: dict[str, dict[str, float]]) -> None:
+    def loss(table: str, model: str) -> float:
+        return float(log_loss(_pooled(folds[table], "labels"), _pooled(folds[table], model)))
+
+    names = sorted(next(iter(peers.values())))
+    rows = [
+        (
+            table,
+            loss(table, "default"),
+            loss(table, "swin"),
+            *(peers[table][name] for name in names),
+            loss(table, "default") / min(peers[table].values()),
+        )
+        for table in folds
+    ]
+    print_table("Log loss", ["table", "default", "swin", *names, "default / best peer"], rows)
+    ratios = {f"default / {name}": [loss(table, "default") / peers[table][name] for table in folds] for name in names}
+    ratios["default / best peer"] = [row[-1] for row in rows]
+    ratios["swin / catboost"] = [loss(table, "swin") / peers[table]["catboost"] for table in folds]
+    ratios["default / catboost, both blanked"] = [
+        loss(table, "default_blanked") / loss(table, "catboost_blanked") for table in folds
+    ]
+    print_table("Geometric means", ["ratio", "mean"], [(name, float(gmean(each))) for name, each in ratios.items()])
+
+
+def report_honesty(folds: dict[str, list[dict[str, Any]]]) -> None:
+    gaps = [
+        np.mean([fold["reported_auroc"] - auroc(fold["labels"], np.array(fold["default"])) for fold in own])
+        for own in folds.values()
+    ]
+    by_rarity: dict[str, list[bool]] = {"commonest": [], "rarest": [], "other": []}
+    coverages = []
+    for own in folds.values():
+        labels, covered = _pooled(own, "labels"), _pooled(own, "covered")
+        order = np.argsort(np.bincount(labels))
+        for label in order:
+            by_rarity[{order[0]: "rarest", order[-1]: "commonest"}.get(label, "other")] += covered[
+                labels == label
+            ].tolist()
+            coverages.append(covered[labels == label].mean())
+    rows = [
+        ("reported minus held-out AUROC, mean", float(np.mean(gaps))),
+        ("the same, mean size by table", float(np.mean(np.abs(gaps)))),
+        *((f"set coverage, {name} classes pooled", float(np.mean(each))) for name, each in by_rarity.items()),
+        ("set coverage, lowest of any one class", float(min(coverages))),
+        ("abstained, pooled", f"{np.concatenate([_pooled(own, 'abstained') for own in folds.values()]).mean():.2%}"),
+    ]
+    print_table("The report against held-out rows", ["figure", "value"], rows)
+
+
+def _pooled(folds: list[dict[str, Any]], field: str) -> Any:
+    return np.concatenate([fold[field] for fold in folds])
+
+
+def main() -> None:
+    parser = tables.parser(__doc__)
+    parser.add_argument("--peers", type=Path, required=True, help="a CSV of table, peer and log_loss on the same folds")
+    arguments = parser.parse_args()
+    sources = sorted(tables.suite(arguments.data), key=lambda source: -len(source.rows))
+    ours, catboost = (
+        run_all(
+            {f"{source.name}-{fold}": partial(run, source, fold) for source in sources for fold in range(3)},
+            arguments.results / folder,
+        )
+        for folder, run in (("accuracy", run_fold), ("catboost-blanked", run_blanked_catboost))
+    )
+    folds = {
+        name: [ours[f"{name}-{fold}"] | {"catboost_blanked": catboost[f"{name}-{fold}"]} for fold in range(3)]
+        for name in sorted(source.name for source in sources)
+    }
+    peers: dict[str, dict[str, float]] = {}
+    for row in csv.DictReader(arguments.peers.read_text().splitlines()):
+        peers.setdefault(row["table"], {})[row["peer"]] = float(row["log_loss"])
+    report_accuracy(folds, peers)
+    report_honesty(folds)
+
+
+if __name__ == "__main__":
+    main()

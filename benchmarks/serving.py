@@ -1,0 +1,122 @@
+"""The default model's predictions at 30 features, beside `mlflow models serve` with one LightGBM model. Needs wrk."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+import httpx2
+from sklearn.datasets import load_breast_cancer
+
+from benchmarks import service
+from benchmarks.runs import print_table
+from benchmarks.tables import to_csv
+from tests.harness.servers import free_port
+from tests.harness.waiting import until
+
+SECONDS = 10
+FILE_ROWS = 50_000
+_MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000}
+
+
+def load(url: str, body: object, key: str = "") -> tuple[int, float, float]:
+    """Requests a second over 8 connections, and the median and 99th percentile in milliseconds."""
+    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
+        script.write(f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n')
+        script.flush()
+        headers = ["-H", "Content-Type: application/json", "-H", f"Authorization: Bearer {key}"]
+        command = ["wrk", "-t1", "-c8", f"-d{SECONDS}", "--latency", "-s", script.name, *headers, url]
+        printed = subprocess.check_output(command, text=True)
+    if "Non-2xx" in printed or "Socket errors" in printed:
+        raise RuntimeError(printed)
+    middle, tail = (
+        float(time) * _MILLISECONDS[unit] for time, unit in re.findall(r"(?:50|99)% +([\d.]+)(\w+)", printed)
+    )
+    return round(float(re.findall(r"Requests/sec: +([\d.]+)", printed)[0])), middle, tail
+
+
+def load_mlflow(python: Path, table: bytes, patient: dict[str, float]) -> tuple[int, float, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "table.csv").write_bytes(table)
+        environment = os.environ | {"PATH": f"{python.parent}:{os.environ['PATH']}", "MLFLOW_DISABLE_TELEMETRY": "true"}
+        quietly = {"cwd": folder, "env": environment, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        subprocess.run(
+            [python, Path(__file__).parent / "peers" / "save_lightgbm.py", "table.csv", "benign", "model"],
+            check=True,
+            **quietly,
+        )
+        url = f"http://127.0.0.1:{(port := free_port())}"
+        command = [
+            "mlflow",
+            "models",
+            "serve",
+            "-m",
+            "model",
+            "--env-manager",
+            "local",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+        ]
+        server = subprocess.Popen(command, process_group=0, **quietly)
+
+        def answers() -> bool:
+            with suppress(httpx2.TransportError):
+                return httpx2.get(f"{url}/ping", trust_env=False).is_success
+            return False
+
+        try:
+            until(answers)
+            return load(f"{url}/invocations", {"dataframe_records": [patient]})
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--peer-python", type=Path, required=True, help="the Python of an environment with peers/requirements.txt"
+    )
+    arguments = parser.parse_args()
+    wisconsin = load_breast_cancer()
+    names, rows = [name.replace(" ", "_") for name in wisconsin.feature_names], wisconsin.data.tolist()
+    table = to_csv([*names, "benign"], ([*row, label] for row, label in zip(rows, wisconsin.target, strict=True)))
+    patient = dict(zip(names, rows[1], strict=True))
+    file = to_csv(names, (rows[at % len(rows)] for at in range(FILE_ROWS)))
+
+    with service.embedded() as api:
+        dataset = {"id": api.train(table, "wisconsin", target="benign", options={})["dataset_id"]}
+        url, body = f"{api.url}/v1/models/wisconsin/predictions", {"patients": [patient]}
+        api.predict("wisconsin", patient)
+        service.wait_until_idle(api.server)
+        loads = [
+            ("maxminus", *load(url, body, api.key)),
+            ("MLflow", *load_mlflow(arguments.peer_python, table, patient)),
+        ]
+        explaining = [
+            api.ask("wisconsin", patient, explain=True).raise_for_status().elapsed.total_seconds() for _ in range(10)
+        ]
+        started = time.monotonic()
+        api.post("/v1/models/wisconsin/batch-predictions", files={"file": ("x.csv", file)}).raise_for_status()
+        rate = FILE_ROWS / (time.monotonic() - started)
+        api.midway(api.submit(dataset, "busy", target="benign", options={"epochs": 100_000}))
+        loads.append(("maxminus, while a job trains", *load(url, body, api.key)))
+    print_table("One patient a request", ["server", "requests a second", "median ms", "p99 ms"], loads)
+    print_table(
+        "Other",
+        ["figure", "value"],
+        [("ms to explain", round(1000 * median(explaining))), ("rows a second", round(rate))],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""The README's and the tutorial's commands, run as they are printed."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.needs import need
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("running", ["embedded"], indirect=True)
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [("README.md", '"label":"yin deficiency with heat"'), ("docs/tutorial.md", '"version":1,"is_rollback":true')],
+)
+def test_the_commands_work(running, tmp_path, page, expected):
+    need(shutil.which("curl"), "curl is not installed")
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S))
+    environment = running.environment(url=running.api.url, key=running.api.key)
+    environment |= {"PATH": f"{running.command.parent}:{environment['PATH']}", "no_proxy": "127.0.0.1"}
+    result = subprocess.run(
+        ["bash", "-eu", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert expected in result.stdout
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
+            assert (page.parent / path).exists(), (page.name, path)
+            if anchor:
+                assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / path).read_text().lower(), (
+                    page.name,
+                    anchor,
+                )
