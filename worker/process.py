@@ -51,7 +51,7 @@ class Launcher:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "worker.launcher"],  # -P keeps a user's own app.py from shadowing ours.
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 process_group=0,
                 env={name: value for name, value in os.environ.items() if not name.startswith("MAXMINUS_")},
             )

@@ -11,6 +11,7 @@ from fastapi.security import HTTPBearer
 from starlette.types import Message
 
 from app.api.problems import documented
+from app.batching import Batcher
 from app.db.tables import Role
 from app.errors import UnauthorizedError
 from app.services.context import Actor, Context
@@ -84,7 +85,8 @@ class GuardedRoute(APIRoute):
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise UnauthorizedError("missing_key", "Send a key in the header `Authorization: Bearer KEY`.")
-        return await asyncio.wrap_future(request.app.state.key_checker.submit(secret.strip()))
+        checker: Batcher[str, Actor] = request.app.state.key_checker
+        return await asyncio.wrap_future(checker.submit(secret.strip()))
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

@@ -50,7 +50,7 @@ def fit_blend(log_probabilities: Floats, labels: Integers, prior: Prior = SHRINK
     precisions = np.repeat(prior, [learners, 1, classes])
 
     def unpack(departures: Floats) -> tuple[Floats, float, Floats]:
-        return softmax(usual + departures[:learners]), 1 + departures[learners], departures[learners + 1 :]
+        return softmax(usual + departures[:learners]), 1 + float(departures[learners]), departures[learners + 1 :]
 
     def loss_and_gradient(departures: Floats) -> tuple[float, Floats]:
         weights, slope, bias = unpack(departures)

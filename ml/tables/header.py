@@ -49,6 +49,12 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> int | None:
     )
 
 
+def is_units_row(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row under the header has words over several columns of numbers, and nothing like a patient's."""
+    evidence = _weigh(row, below)
+    return evidence.words_over_values >= 2 and not evidence.like_the_rest
+
+
 def column_names(header: Row) -> list[str]:
     names = [clean_name(cell) or numbered_name(position) for position, cell in enumerate(header)]
     seen: dict[str, int] = {}

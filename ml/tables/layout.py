@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from ml.messages import InputError, Notice
-from ml.tables.header import Row, clean_name, column_names, find_header
+from ml.tables.header import Row, clean_name, column_names, find_header, is_units_row
 from ml.tables.options import ReadOptions
 from ml.tables.table import Cells, CellsBuilder, Table
 
@@ -13,6 +13,7 @@ Record = tuple[int, Row]  # The line on which a row starts, and its cells.
 
 HEAD_ROWS = 200
 BATCH_CELLS = 100_000
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt", "合计", "总计"}
 
 
 def lay_out(records: Iterator[Record], options: ReadOptions, notices: list[Notice]) -> Table:
@@ -28,6 +29,12 @@ def lay_out(records: Iterator[Record], options: ReadOptions, notices: list[Notic
         if position:
             message = f"The header is on line {header_line}. The lines above it were taken as a title."
             notices.append(Notice(code="title_skipped", message=message))
+        below = [row for _, row in filled[position + 1 :]]
+        if len(below) > 1 and not options.expected_names and is_units_row(below[0], below[1:]):
+            header_line = filled[position + 1][0]
+            notices.append(
+                Notice(code="units_skipped", message=f"Line {header_line} was taken for units, and skipped.")
+            )
 
     lengths = Counter(len(row) for line, row in filled if line > header_line)
     if not lengths:
@@ -35,7 +42,7 @@ def lay_out(records: Iterator[Record], options: ReadOptions, notices: list[Notic
     if len(header) > options.limits.max_columns:  # A spreadsheet may pad its rows out to its last column.
         header = header[: max(_used_width(row) for _, row in filled)]
     body = _Body(header, lengths.most_common(1)[0][0], options)
-    for line, row in chain(head, records):
+    for line, row in _without_total(chain(head, records), notices):
         if line > header_line:
             body.add(line, row)
     return body.finish(notices, has_header=position is not None)
@@ -116,6 +123,29 @@ class _Body:
         for builder, texts in zip(self.builders, zip(*self.batch, strict=True), strict=False):
             builder.extend(texts)
         self.batch.clear()
+
+
+def _without_total(records: Iterator[Record], notices: list[Notice]) -> Iterator[Record]:
+    """Drop the last row if it is a spreadsheet's line of totals."""
+    held: list[Record] = []  # A row that may be that line, and the blank rows after it.
+    is_a_value = False
+    for record in records:
+        first = next(filter(str.strip, record[1]), "")
+        if first or len(held) > HEAD_ROWS:
+            is_a_value |= bool(held)  # It stood above the last row too.
+            yield from held
+            held.clear()
+        # "Total" may also be a kind of operation. A line of totals has only numbers besides.
+        if held or (
+            first.strip(" :").lower() in _TOTALS and sum(any(map(str.isalpha, cell)) for cell in record[1]) == 1
+        ):
+            held.append(record)
+        else:
+            yield record
+    if is_a_value:
+        yield from held
+    elif held:
+        notices.append(Notice(code="total_skipped", message=f"Line {held[0][0]} was taken for totals, and skipped."))
 
 
 def _read_head(records: Iterator[Record], options: ReadOptions) -> list[Record]:

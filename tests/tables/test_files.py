@@ -65,6 +65,9 @@ def test_an_encoding_that_is_not_guessed_can_be_named():
         ("age,sex\n61,f\nage,sex\n48,m\n", {"age": ["61", "48"], "sex": ["f", "m"]}),
         ('age,note\n61,"two\nlines"\n48,"a ""b"", c"\n', {"age": ["61", "48"], "note": ["two\nlines", 'a "b", c']}),
         ("Audit\nExported,2024\nage,sex,hb\n61,f,9\n", {"age": ["61"], "sex": ["f"], "hb": ["9"]}),
+        ("age,hb\nyears,g/dL\n61,9\n", {"age": ["61"], "hb": ["9"]}),
+        ("ward,hb\nICU,9\nICU,8\nTotal,17\n\n", {"ward": ["ICU", "ICU"], "hb": ["9", "8"]}),
+        ("operation,hb\nTotal,9\nTotal,8\n", {"operation": ["Total", "Total"], "hb": ["9", "8"]}),
         (",age\n0,61\n1,48\n", {"column_1": ["0", "1"], "age": ["61", "48"]}),
         ("0,1,2,died\n5,7,9,1\n", {"0": ["5"], "1": ["7"], "2": ["9"], "died": ["1"]}),
         (
