@@ -1,5 +1,7 @@
 """Training one network on one fold."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import joblib
@@ -36,7 +38,6 @@ def fit_network(
 ) -> Member:
     torch.manual_seed(fold.seed)
     torch.set_num_threads(joblib.cpu_count() if recipe.network in HEAVY_NETWORKS else 1)
-    torch.set_flush_denormal(True)  # The mask of a shifted window leaves numbers so small that they are slow.
     fit, stop = (fold.rows, None) if recipe.patience is None else fold.inner_split()
     encoder = _encoder(fold, fit, recipe)
     passes = Passes(fold, fit, encoder, recipe, options, device)
@@ -51,12 +52,22 @@ def fit_network(
         loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.labels, len(fold.schema.classes))
         loop.history.error_variance = bdr.variances
 
-    # Full precision outside autocast, or a GPU's convolutions would fail the parity check.
-    with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+    with _numerics():
         network = loop.run(torch.arange(len(fit), device=device))
         logits = passes.logits_for(queries)(network).cpu().numpy()
     weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     return Member(encoder, weights, logits, loop.history, bdr.outcome(fit.numbers) if bdr else None)
+
+
+@contextmanager
+def _numerics() -> Iterator[None]:
+    torch.set_flush_denormal(True)  # The mask of a shifted window leaves numbers so small that they are slow.
+    try:
+        # Full precision outside autocast, or a GPU's convolutions would fail the parity check.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _encoder(fold: Fold, fit: Rows, recipe: Recipe) -> Encoder[Any]:

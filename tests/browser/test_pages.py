@@ -66,14 +66,14 @@ def test_a_chinese_table_from_the_printed_link_to_a_prediction(page, site):
     expect(page.get_by_text("Risk of class 气阴两虚")).to_be_visible()
 
     page.get_by_role("link", name="Predict for a patient").click()
-    page.get_by_label("年龄").fill("85")
+    page.get_by_role("textbox", name="年龄").fill("85")
     page.get_by_label("口渴").select_option("yes")
     press(page, "Predict")
     expected = site.api.predict("证型模型", {"年龄": 85, "口渴": "是"})["probabilities"]["气阴两虚"]
     expect(page.locator("#result")).to_contain_text(
         re.compile(f"Likeliest class: 气阴两虚.*{expected:.0%}.*imputed: 血糖.*drove", re.S)
     )
-    page.get_by_label("年龄").fill("8500")
+    page.get_by_role("textbox", name="年龄").fill("8500")
     press(page, "Predict")
     expect(page.locator("#result")).to_contain_text("No prediction")
     expect(page.locator("#result progress")).to_have_count(0)

@@ -10,12 +10,13 @@ from tests.harness.api import ok, problem
 from tests.synthetic import PATIENT, as_csv, clinic
 
 
-def test_the_default_job_predicts_a_syndrome_for_a_patient_with_gaps(api):
+def test_the_blend_predicts_a_syndrome_for_a_patient_with_gaps(api):
     dataset = api.upload(api.get("/v1/examples/synthetic-cohort.csv").content, "cohort.csv")
     assert (dataset["name"], dataset["rows"], len(dataset["columns"])) == ("cohort", 700, 26)
     assert ok(api.get(f"/v1/datasets/{dataset['id']}")) == dataset
 
-    accepted = api.post("/v1/jobs", json={"dataset_id": dataset["id"], "target": "syndrome", "name": "证型"})
+    request = {"dataset_id": dataset["id"], "target": "syndrome", "name": "证型", "options": {"epochs": 4}}
+    accepted = api.post("/v1/jobs", json=request)
     assert ok(api.get(accepted.headers["location"]))["id"] == ok(accepted, 202)["id"]
     fractions = []
     job = api.wait_until(

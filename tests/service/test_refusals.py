@@ -64,9 +64,9 @@ def test_a_small_workbook_that_repeats_one_huge_cell_costs_only_its_own_process(
         zipfile.ZipFile(io.BytesIO(data)) as source,
         zipfile.ZipFile(bomb := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as target,
     ):
+        target.writestr("xl/sharedStrings.xml", b"<sst><si><t>" + b"x" * 30_000_000 + b"</t></si></sst>")
         for name in source.namelist():
-            content = source.read(name).replace(b"<t>x</t>", b"<t>" + b"x" * 30_000_000 + b"</t>")
-            target.writestr(name, re.sub(rb'<c r="A2".*?</c>', b'<c t="s"><v>1</v></c>' * 500, content))
+            target.writestr(name, re.sub(rb'<c r="A2".*?</c>', b'<c t="s"><v>0</v></c>' * 500, source.read(name)))
     assert len(bomb.getvalue()) < 50_000
     problem(api.post("/v1/datasets", files={"file": ("x.xlsx", bomb.getvalue())}), 413, "file_too_large")
     ok(api.get("/health/ready"))
