@@ -61,5 +61,5 @@ def run(data: Path, folder: Path) -> None:
         axes.legend(frameon=False)
     variances.axhline(HALT_VARIANCE, color="grey", linestyle=":", label="halt")
     variances.set(title="Variance of the errors", xlabel="Epoch")
-    variances.legend(frameon=False)
+    variances.legend(frameon=False, loc="lower left", fontsize=7)
     figure.savefig(folder / "bdr.png", dpi=90)
