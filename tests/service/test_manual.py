@@ -34,7 +34,5 @@ def test_links_between_pages_lead_somewhere():
         for path, anchor in re.findall(r"\]\(([\w./-]+)#?([\w-]*)\)", page.read_text()):
             assert (page.parent / path).exists(), (page.name, path)
             if anchor:
-                assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / path).read_text().lower(), (
-                    page.name,
-                    anchor,
-                )
+                headings = re.findall(r"^#+ (.*)", (page.parent / path).read_text().lower(), re.M)
+                assert anchor in [heading.replace(" ", "-") for heading in headings], (page.name, anchor)
