@@ -17,7 +17,7 @@ from ml.evaluation.scored import Decision, Scored
 from ml.evaluation.validation import read_external
 from ml.options import TrainingOptions
 from ml.tables.reading import read_table
-from ml.training.members import fit_member, recipe_for
+from ml.training.members import fit_members, recipe_for
 from ml.training.pace import Pace
 from ml.training.preparation import prepare_fold
 from ml.types import Flags
@@ -52,7 +52,7 @@ def run_trial(
     fold = fold if kept is None else replace(fold, kept=kept)
     (learner,) = options.learners
     recipe, test = recipe_for(learner, options, len(fold.rows)), split.test
-    member = fit_member(learner, recipe, options, fold, test.values, Pace(deadline=time.monotonic() + seconds))
+    (member,) = fit_members(learner, recipe, options, [fold], [test.values], Pace(deadline=time.monotonic() + seconds))
     scored = Scored(test.numbers, test.labels, test.groups, softmax(member.logits.astype(float), axis=1))
     result: dict[str, Any] = Scorer(scored, Decision.of(split.schema)).headline(np.ones(len(test)))
     result |= {"kept": fold.kept, "history": member.history.model_dump()}

@@ -12,6 +12,7 @@ from ml.cohort.splits import assign_parts
 from ml.options import TrainingOptions
 from ml.preprocessing.encoding import fit_encoder
 from ml.preprocessing.imputation import Imputer
+from ml.training.gpu import finish
 from ml.training.loop import Loop
 from ml.training.pace import Pace
 from ml.training.recipe import choose_recipe
@@ -94,7 +95,7 @@ class _Fitness:
             losses = self._each_loss(network, batch)
             return losses.sum(), losses.mean()
 
-        return self._each_loss(Loop(network, self.recipe, batch_loss).run(self.fit), self.judge).numpy()
+        return self._each_loss(finish(Loop(network, self.recipe, batch_loss).run(self.fit)), self.judge).numpy()
 
     def _each_loss(self, network: nn.Module, rows: Tensor) -> Tensor:
         logits = network(self.x[rows])

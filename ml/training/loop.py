@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from ml.messages import TrainingError
+from ml.training.gpu import Steps, replayed
 from ml.training.history import History
 from ml.training.pace import Pace
 from ml.training.recipe import Recipe
@@ -34,20 +35,27 @@ class Loop:
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._averaged, self._current = _float_state(self.average), _float_state(self.network)
         self._optimizer = torch.optim.AdamW(
-            self.network.parameters(), self.recipe.learning_rate, weight_decay=self.recipe.weight_decay, fused=True
+            self.network.parameters(),
+            self.recipe.learning_rate,
+            weight_decay=self.recipe.weight_decay,
+            fused=True,
+            capturable=self._current[0].is_cuda,
         )
         self._steps = 0
 
-    def run(self, rows: Tensor) -> nn.Module:
+    def run(self, rows: Tensor) -> Steps[nn.Module]:
         """Train on the rows at these positions, and return the averaged network at its best epoch."""
         best_loss, best_state = math.inf, None
+        step, judge = replayed(self._step), replayed(self._validation_loss)
         for epoch in range(1, self.recipe.epochs + 1):
-            self.history.training_loss.append(_finite(self._train_epoch(rows), epoch))
+            training_loss = yield from self._train_epoch(step, rows)
+            self.history.training_loss.append(_finite(training_loss, epoch))
             if self.validation is None:
                 self.history.chosen_epoch = epoch
             else:
-                logits, labels = self.validation
-                loss = _finite(cross_entropy(logits(self.average), labels), epoch)
+                validation_loss = judge(self.validation[1])
+                yield
+                loss = _finite(validation_loss, epoch)
                 self.history.validation_loss.append(loss)
                 if loss < best_loss - 1e-4:
                     best_loss, best_state = loss, [tensor.clone() for tensor in self._averaged]
@@ -67,20 +75,27 @@ class Loop:
         patience = self.recipe.patience
         return patience is not None and epoch - (self.history.chosen_epoch or 0) >= patience
 
-    def _train_epoch(self, rows: Tensor) -> Tensor:
+    def _validation_loss(self, labels: Tensor) -> Tensor:
+        assert self.validation is not None
+        return cross_entropy(self.validation[0](self.average), labels)
+
+    def _step(self, batch: Tensor) -> Tensor:
+        self._optimizer.zero_grad()
+        loss, plain = self.batch_loss(self.network, batch)
+        loss.backward()
+        self._optimizer.step()
+        return plain.detach() + 0 * loss.detach()  # 0 × loss carries a NaN along.
+
+    def _train_epoch(self, step: Callable[[Tensor], Tensor], rows: Tensor) -> Steps[Tensor]:
         shuffled = rows[torch.randperm(len(rows), device=rows.device)]
         losses = []
         # Equal batches, since a last batch of one row would be its own maximum.
         for batch in shuffled.tensor_split(math.ceil(len(rows) / self.recipe.batch_size)):
-            loss, plain = self.batch_loss(self.network, batch)
-            self._optimizer.zero_grad()
-            loss.backward()
-            self._optimizer.step()
+            losses.append(step(batch))
             self._steps += 1
             decay = min(self.recipe.averaging, self._steps / (self._steps + 4))  # Forget the random start soon.
             torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
-            # Kept on the device, so that a GPU is waited for once an epoch. 0 × loss carries a NaN along.
-            losses.append(plain.detach() + 0 * loss.detach())
+            yield
             if self.pace.is_overdue:
                 self.history.hit_time_limit = True
                 break

@@ -11,8 +11,9 @@ from ml.networks.export import export_graph
 from ml.options import Learner, TrainingOptions
 from ml.preprocessing.encoding import channel_counts
 from ml.training.fold import Fold, Member
+from ml.training.gpu import choose_device
 from ml.training.logistic import fit_logistic
-from ml.training.network import build_network, choose_device, fit_network
+from ml.training.network import build_network, fit_networks
 from ml.training.pace import Pace
 from ml.training.parallel import Report, Task, run_tasks
 from ml.training.recipe import Recipe, choose_recipe
@@ -35,12 +36,17 @@ def recipe_for(learner: Learner, options: TrainingOptions, rows: int) -> Recipe 
     return None if learner == "logistic" or learner == "trees" else choose_recipe(learner, options, rows)
 
 
-def fit_member(
-    learner: Learner, recipe: Recipe | None, options: TrainingOptions, fold: Fold, queries: Floats, pace: Pace
-) -> Member:
+def fit_members(
+    learner: Learner,
+    recipe: Recipe | None,
+    options: TrainingOptions,
+    folds: Sequence[Fold],
+    queries: Sequence[Floats],
+    *paces: Pace,
+) -> list[Member]:
     if recipe is not None:
-        return fit_network(fold, queries, pace, recipe, options, choose_device())
-    return (fit_logistic if learner == "logistic" else fit_trees)(fold, queries, pace)
+        return fit_networks(folds, queries, recipe, options, *paces)
+    return list(map(fit_logistic if learner == "logistic" else fit_trees, folds, queries, paces))
 
 
 def train_teams(
@@ -53,20 +59,22 @@ def train_teams(
 ) -> dict[Learner, Team]:
     # One recipe for all folds gives their networks one shape, so that one graph serves them.
     recipes = {learner: recipe_for(learner, options, len(folds[0].rows)) for learner in options.learners}
-    on_gpu = choose_device() == "cuda"
     tasks: dict[tuple[Learner, int | None], Task] = {}
     for learner, recipe in recipes.items():
         if recipe is not None:
             tasks[learner, None] = Task(partial(_export, folds[0], recipe), cost=0.2)
-        for position, (fold, asked) in enumerate(zip(folds, queries, strict=True)):
-            fit = partial(fit_member, learner, recipe, options, fold, asked)
-            tasks[learner, position] = Task(fit, _COSTS.get(learner, 1), in_parent=on_gpu and recipe is not None)
+        on_gpu = recipe is not None and choose_device() == "cuda"
+        at_once = len(folds) if on_gpu else 1
+        for first in range(0, len(folds), at_once):
+            own = slice(first, first + at_once)
+            fit = partial(fit_members, learner, recipe, options, folds[own], queries[own])
+            tasks[learner, first] = Task(fit, _COSTS.get(learner, 1) * at_once, in_parent=on_gpu, parts=at_once)
     order = sorted(tasks, key=lambda key: (key[1] is not None, -tasks[key].cost))  # Short tasks fill the last gaps.
     results = dict(zip(order, run_tasks([tasks[key] for key in order], processes, report, deadline), strict=True))
     written = {"logistic": graph.LOGISTIC, "trees": graph.TREES}
     return {
         learner: Team(
-            [results[learner, position] for position in range(len(folds))],
+            [member for first in range(len(folds)) for member in results.get((learner, first), ())],
             written[learner] if recipe is None else results[learner, None],
             recipe,
         )

@@ -17,7 +17,9 @@ class Negatives:
         nominal = [isinstance(feature, CategoryFeature) for feature in features]
         self.nominal = torch.tensor(nominal, device=training_values.device) if any(nominal) else None
         self.low, self.high = training_values.aminmax(dim=0)
-        self.known_rows = self._fingerprints(training_values) if method == "random" else None
+        weights = torch.randint(2**31, training_values.shape[1:], generator=torch.Generator().manual_seed(0))
+        self.fingerprint_weights = weights.to(training_values.device)
+        self.known_rows = self._fingerprints(training_values).sort().values if method == "random" else None
 
     def __call__(self, values: Tensor, labels: Tensor) -> Tensor:
         """(rows, features) -> (rows, features)"""
@@ -44,9 +46,8 @@ class Negatives:
         assert self.known_rows is not None
         rows = self._random_rows(values)
         for _ in range(3):  # A few booleans may leave no row unseen.
-            seen = torch.isin(self._fingerprints(rows), self.known_rows)
-            if not seen.any():
-                break
+            drawn = self._fingerprints(rows)  # Looked up without `isin`, which waits for a GPU.
+            seen = self.known_rows[torch.searchsorted(self.known_rows[:-1], drawn)] == drawn
             rows = torch.where(seen[:, None], self._random_rows(values), rows)
         return rows
 
@@ -54,7 +55,5 @@ class Negatives:
         uniform = torch.rand_like(values)
         return torch.where(self.levels > 0, (uniform * self.levels).floor(), torch.lerp(self.low, self.high, uniform))
 
-    @staticmethod
-    def _fingerprints(values: Tensor) -> Tensor:
-        weights = torch.randint(2**31, values.shape[1:], generator=torch.Generator().manual_seed(0))
-        return (values.contiguous().view(torch.int32) * weights.to(values.device)).sum(dim=1)
+    def _fingerprints(self, values: Tensor) -> Tensor:
+        return (values.contiguous().view(torch.int32) * self.fingerprint_weights).sum(dim=1)

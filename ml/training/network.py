@@ -1,6 +1,6 @@
-"""Training one network on one fold."""
+"""Training a network on each fold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,7 @@ from ml.options import TrainingOptions
 from ml.preprocessing.encoding import Encoder, channel_counts, fit_encoder
 from ml.training.classic_bdr import ClassicBdr
 from ml.training.fold import Fold, Member
+from ml.training.gpu import Steps, choose_device, finish, side_by_side
 from ml.training.loop import Loop
 from ml.training.pace import Pace
 from ml.training.passes import Passes
@@ -25,19 +26,25 @@ from ml.types import Floats
 _INPUT_VARIANCE = 6.0  # What the features' gains share out, however many features there are.
 
 
-def choose_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
 def build_network(schema: Schema, recipe: Recipe) -> nn.Module:
     return NETWORKS[recipe.network](channel_counts(schema.features, recipe.bins), len(schema.classes), recipe.dropout)
 
 
-def fit_network(
-    fold: Fold, queries: Floats, pace: Pace, recipe: Recipe, options: TrainingOptions, device: str = "cpu"
-) -> Member:
-    torch.manual_seed(fold.seed)
+def fit_networks(
+    folds: Sequence[Fold], queries: Sequence[Floats], recipe: Recipe, options: TrainingOptions, *paces: Pace
+) -> list[Member]:
+    """All at once on a GPU, and otherwise in turn."""
+    device = choose_device()
     torch.set_num_threads(joblib.cpu_count() if recipe.network in HEAVY_NETWORKS else 1)
+    runs = [_fit(*each, recipe, options, device) for each in zip(folds, queries, paces, strict=True)]
+    with _numerics():
+        return side_by_side(runs) if device == "cuda" else list(map(finish, runs))
+
+
+def _fit(
+    fold: Fold, queries: Floats, pace: Pace, recipe: Recipe, options: TrainingOptions, device: str
+) -> Steps[Member]:
+    torch.manual_seed(fold.seed)
     fit, stop = (fold.rows, None) if recipe.patience is None else fold.inner_split()
     encoder = _encoder(fold, fit, recipe)
     passes = Passes(fold, fit, encoder, recipe, options, device)
@@ -52,9 +59,8 @@ def fit_network(
         loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.labels, len(fold.schema.classes))
         loop.history.error_variance = bdr.variances
 
-    with _numerics():
-        network = loop.run(torch.arange(len(fit), device=device))
-        logits = passes.logits_for(queries)(network).cpu().numpy()
+    network = yield from loop.run(torch.arange(len(fit), device=device))
+    logits = passes.logits_for(queries)(network).cpu().numpy()
     weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     return Member(encoder, weights, logits, loop.history, bdr.outcome(fit.numbers) if bdr else None)
 

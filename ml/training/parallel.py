@@ -1,11 +1,13 @@
 """Running a stage's tasks on all cores, with their progress and a share of the time for each."""
 
+import math
 import multiprocessing
 import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import joblib
@@ -17,6 +19,7 @@ from ml.types import Floats
 
 MOST_PROCESSES = 8  # Each holds its own encoded copy of a fold.
 _CURVE_POINTS = 200
+_REPORT_SECONDS = 0.25  # An epoch on a GPU can take less time than a report.
 
 # The share of the work that is done, and the losses that tasks have reported.
 Report = Callable[[float, list[list[float]]], None]
@@ -24,9 +27,10 @@ Report = Callable[[float, list[list[float]]], None]
 
 @dataclass(frozen=True)
 class Task:
-    run: Callable[[Pace], Any]
+    run: Callable[..., Any]  # Given a Pace for each of its parts.
     cost: float = 1.0  # Relative to the other tasks.
     in_parent: bool = False  # CUDA does not survive a fork.
+    parts: int = 1  # They run at once, and each has its own progress.
 
 
 def usable_cores() -> int:
@@ -41,23 +45,27 @@ class _Lane:
     tasks: dict[int, Task]
     processes: int
     deadline: float
-    fractions: Floats  # (tasks,), in shared memory
-    losses: Floats  # (tasks, points), likewise
+    fractions: list[Floats]  # (parts,) for each task, in shared memory
+    losses: list[Floats]  # (parts, points), likewise
 
     def run(self, position: int, on_progress: Callable[[], None] = lambda: None) -> Any:
-        def report(fraction: float, loss: float | None = None) -> None:
+        fractions, losses = self.fractions[position], self.losses[position]
+
+        def report(part: int, fraction: float, loss: float | None) -> None:
             if loss is not None:
-                self.losses[position, round(fraction * _CURVE_POINTS)] = loss
-            self.fractions[position] = max(fraction, self.fractions[position])
+                losses[part, round(fraction * _CURVE_POINTS)] = loss
+            fractions[part] = max(fraction, fractions[part])
             on_progress()
 
         waiting = sum(task.cost for later, task in self.tasks.items() if later >= position)
         share = min(self.tasks[position].cost * self.processes / waiting, 1)
         now = time.monotonic()
+        paces = [Pace(partial(report, part), now + (self.deadline - now) * share) for part in range(len(fractions))]
         # One thread a task makes a result the same on any number of cores.
         with threadpool_limits(1):
-            result = self.tasks[position].run(Pace(report, now + (self.deadline - now) * share))
-        report(1)
+            result = self.tasks[position].run(*paces)
+        fractions[:] = 1
+        on_progress()
         return result
 
 
@@ -73,16 +81,20 @@ def _run_inherited(position: int) -> Any:
     return _inherited.run(position)
 
 
-def run_tasks(tasks: Sequence[Task], processes: int, report: Report, deadline: float = float("inf")) -> list[Any]:
+def run_tasks(tasks: Sequence[Task], processes: int, report: Report, deadline: float = math.inf) -> list[Any]:
     """The tasks' results, in order."""
-    fractions = _shared(len(tasks))
-    losses = _shared(len(tasks) * (_CURVE_POINTS + 1)).reshape(len(tasks), -1)
+    fractions = [_shared(task.parts) for task in tasks]
+    losses = [_shared(task.parts * (_CURVE_POINTS + 1)).reshape(task.parts, -1) for task in tasks]
     here = {at: task for at, task in enumerate(tasks) if task.in_parent or processes == 1}
     forked = {at: task for at, task in enumerate(tasks) if at not in here}
+    reported = -math.inf
 
     def report_all() -> None:
-        done = sum(task.cost * fraction for task, fraction in zip(tasks, fractions, strict=True))
-        report(done / sum(task.cost for task in tasks), [row[row > 0].round(4).tolist() for row in losses if row.any()])
+        nonlocal reported
+        if time.monotonic() - reported >= _REPORT_SECONDS:
+            done = np.average([own.mean() for own in fractions], weights=[task.cost for task in tasks])
+            report(float(done), [row[row > 0].round(4).tolist() for row in np.vstack(losses) if row.any()])
+            reported = time.monotonic()
 
     def run_here() -> dict[int, Any]:
         lane = _Lane(here, 1, deadline, fractions, losses)
@@ -97,7 +109,7 @@ def run_tasks(tasks: Sequence[Task], processes: int, report: Report, deadline: f
     try:
         results = run_here()
         while unfinished:
-            finished, unfinished = wait(unfinished, timeout=0.25, return_when=FIRST_EXCEPTION)
+            finished, unfinished = wait(unfinished, timeout=_REPORT_SECONDS, return_when=FIRST_EXCEPTION)
             for future in finished:
                 future.result()
             report_all()

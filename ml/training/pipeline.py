@@ -26,7 +26,7 @@ from ml.prediction.abstention import fit_envelope
 from ml.prediction.conformal import fit_cutoffs
 from ml.preprocessing.imputation import fit_imputer
 from ml.training.crossing import SHARE_OF_JOB, Crossing, cross_train
-from ml.training.network import choose_device
+from ml.training.gpu import choose_device
 from ml.training.pace import Pace, Progress
 from ml.training.parallel import Task, run_tasks, usable_cores
 from ml.training.recipe import HEAVY_NETWORKS

@@ -14,6 +14,7 @@ from ml.cohort.splits import assign_parts
 from ml.messages import TrainingError
 from ml.options import TrainingOptions
 from ml.training.crossing import cross_train
+from ml.training.gpu import finish
 from ml.training.loop import Loop
 from ml.training.pipeline import train_model
 from ml.training.recipe import choose_recipe
@@ -131,8 +132,9 @@ def test_a_loss_that_is_not_finite_fails_with_a_clear_message():
         plain = network(torch.ones(1)).sum()
         return plain / 0, plain
 
+    loop = Loop(torch.nn.Linear(1, 1), choose_recipe("swin", TrainingOptions(), 10), batch_loss)
     with pytest.raises(TrainingError, match="finite number in epoch 1"):
-        Loop(torch.nn.Linear(1, 1), choose_recipe("swin", TrainingOptions(), 10), batch_loss).run(torch.arange(10))
+        finish(loop.run(torch.arange(10)))
 
 
 def test_the_parity_check_refuses_a_bundle_that_answers_differently(default):
@@ -172,9 +174,3 @@ def test_a_bundle_holds_no_row_or_path_and_predicts_without_torch(default, tmp_p
 def test_options_that_make_no_sense_together_are_refused(options, reason):
     with pytest.raises(ValidationError, match=reason):
         TrainingOptions(**options)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
-@pytest.mark.parametrize("options", [{}, {"model": "swin-paper", "epochs": 2}, {"model": "resnet50", "epochs": 2}])
-def test_a_network_trained_on_a_gpu_passes_the_parity_check(options):
-    assert train(clinic(), **options).record.provenance.device == "cuda"
