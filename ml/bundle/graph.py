@@ -14,9 +14,10 @@ from ml.preprocessing.encoding import Encoder
 
 OPSET = 20
 
+# ArrayFeatureExtractor gathers along the last axis, several times as fast as Gather does.
 _ENCODER = parser.parse_graph("""
 encoder (float[rows, inputs] filled) => (float[rows, channels] x) {
-    picked = Gather <axis = 1> (filled, source)
+    picked = ai.onnx.ml.ArrayFeatureExtractor (filled, source)
     shifted = Sub (picked, offset)
     scaled = Mul (shifted, scale)
     raised = Max (scaled, low)
@@ -30,19 +31,19 @@ logistic (float[rows, channels] x) => (float[rows, classes] logits) {
     logits = Gemm (x, weight, bias)
 }""")
 
-# Rows run along the last axis here, so that each Gather copies runs of values and not single ones.
 TREES = parser.parse_graph("""
-trees (float[rows, width] x) => (float[rows, classes] logits) <int64[1] first_axis = {0}> {
-    by_channel = Transpose (x)
-    asked = Gather <axis = 0> (by_channel, channels)
+trees (float[rows, width] x) => (float[rows, classes] logits) <int64[1] last_axis = {-1}> {
+    asked = ai.onnx.ml.ArrayFeatureExtractor (x, channels)
     above = Greater (asked, borders)
     answers = Cast <to = 1> (above)
-    spelled = Mul (answers, powers)
-    leaf = ReduceSum <keepdims = 0> (spelled, first_axis)
+    by_level = Reshape (answers, levels_by_trees)
+    leaf = MatMul (powers, by_level)
     offset = Add (leaf, first_leaves)
-    position = Cast <to = 6> (offset)
-    scores = Gather <axis = 0> (leaves, position)
-    logits = ReduceSum <keepdims = 0> (scores, first_axis)
+    position = Cast <to = 7> (offset)
+    reached = ai.onnx.ml.ArrayFeatureExtractor (leaves, position)
+    scores = Reshape (reached, classes_by_rows_by_trees)
+    sums = ReduceSum <keepdims = 0> (scores, last_axis)
+    logits = Transpose (sums)
 }""")
 
 _LOG_PROBABILITIES = parser.parse_graph("""
@@ -79,7 +80,8 @@ def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
         joined.output.append(helper.make_tensor_value_info(learner, TensorProto.FLOAT, ["rows", "classes"]))
     for fold in range(len(next(iter(branches.values())))):
         joined.input.append(helper.make_tensor_value_info(f"fold_{fold}", TensorProto.FLOAT, ["rows", "inputs"]))
-    model = helper.make_model_gen_version(joined, opset_imports=[helper.make_opsetid("", OPSET)])
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 1)]
+    model = helper.make_model_gen_version(joined, opset_imports=opsets)
     return bytes(model.SerializeToString())
 
 

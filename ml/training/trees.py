@@ -88,12 +88,15 @@ def _as_tensors(trees: list[dict[str, Any]], scale: float, bias: list[float]) ->
         channels[position, : len(splits)] = [split["float_feature_index"] for split in splits]
         borders[position, : len(splits)] = [split["border"] for split in splits]
         leaves[position, : 2 ** len(splits)] = np.reshape(tree["leaf_values"], (-1, len(bias)))
+    scores = _per_class((leaves * scale + np.array(bias) / len(trees)).reshape(-1, len(bias)))
     return {
-        "channels": channels.T,
-        "borders": borders.T[..., None],
-        "powers": 2 ** np.arange(DEPTH, dtype=np.float32)[:, None, None],
-        "first_leaves": 2**DEPTH * np.arange(len(trees), dtype=np.float32)[:, None],
-        "leaves": _per_class((leaves * scale + np.array(bias) / len(trees)).reshape(-1, len(bias))),
+        "channels": channels.T.ravel(),
+        "borders": borders.T.ravel(),
+        "levels_by_trees": np.array([-1, DEPTH, len(trees)]),
+        "powers": 2 ** np.arange(DEPTH, dtype=np.float32)[None],
+        "first_leaves": 2**DEPTH * np.arange(len(trees), dtype=np.float32),
+        "leaves": scores.T,
+        "classes_by_rows_by_trees": np.array([scores.shape[1], -1, len(trees)]),
     }
 
 
