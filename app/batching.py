@@ -1,9 +1,8 @@
 """Doing together what arrives together."""
 
-import queue
-import threading
+import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -13,29 +12,31 @@ _MOST_AT_ONCE = 64
 
 
 class Batcher(Generic[Item, Result]):
-    """One thread that takes whatever is waiting. It never waits for more, so a lone item loses no time."""
+    """Hands whatever is waiting to one thread. It never waits for more, so a lone item loses no time."""
 
     def __init__(self, handle: Callable[[Sequence[Item]], Sequence[Result | Exception]]) -> None:
         self._handle = handle
-        self._waiting: queue.SimpleQueue[tuple[Item, Future[Result]]] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: list[tuple[Item, asyncio.Future[Result | Exception]]] = []
+        self._serving: asyncio.Task[None] | None = None
 
-    def submit(self, item: Item) -> Future[Result]:
-        future: Future[Result] = Future()
-        future.set_running_or_notify_cancel()  # So that a caller that gives up cannot cancel it.
-        self._waiting.put((item, future))
-        return future
+    async def submit(self, item: Item) -> Result:
+        future: asyncio.Future[Result | Exception] = asyncio.Future()
+        self._waiting.append((item, future))
+        if self._serving is None or self._serving.done():
+            self._serving = asyncio.create_task(self._serve())
+        if isinstance(outcome := await future, Exception):
+            raise outcome
+        return outcome
 
-    def _serve(self) -> None:
-        while True:
-            batch = [self._waiting.get()]
-            batch += [self._waiting.get() for _ in range(min(self._waiting.qsize(), _MOST_AT_ONCE - 1))]
+    async def _serve(self) -> None:
+        while batch := self._waiting[:_MOST_AT_ONCE]:
+            del self._waiting[:_MOST_AT_ONCE]
+            items = [item for item, _ in batch]
             try:
-                outcomes = self._handle([item for item, _ in batch])
+                outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._handle, items)
             except Exception as error:
                 outcomes = [error] * len(batch)
             for (_, future), outcome in zip(batch, outcomes, strict=True):
-                if isinstance(outcome, Exception):
-                    future.set_exception(outcome)
-                else:
+                if not future.cancelled():
                     future.set_result(outcome)

@@ -1,6 +1,5 @@
 """What a request must pass before its route reads the body: a key, a role and a size limit."""
 
-import asyncio
 import json
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, ClassVar
@@ -86,7 +85,7 @@ class GuardedRoute(APIRoute):
         if scheme.lower() != "bearer" or not secret.strip():
             raise UnauthorizedError("missing_key", "Send a key in the header `Authorization: Bearer KEY`.")
         checker: Batcher[str, Actor] = request.app.state.key_checker
-        return await asyncio.wrap_future(checker.submit(secret.strip()))
+        return await checker.submit(secret.strip())
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

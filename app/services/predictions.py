@@ -1,5 +1,6 @@
 """Predicting for patients and scoring files. Neither needs the broker or a worker."""
 
+import asyncio
 import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -64,22 +65,26 @@ class Predictions:
         self._context = context
         # Running the model and flushing the audit trail cost little more for eight patients than for one.
         self._batcher = Batcher(self._answer_all)
-        self._large = ThreadPoolExecutor(2)  # So that a large request does not hold the small ones up.
+        self._large = ThreadPoolExecutor(2)
         # One thread loads every model. Spread over many, each one's heap would keep what evicted models had used.
         self._loader = ThreadPoolExecutor(1)
         room = context.settings.model_cache_megabytes * MEGABYTE
         self.cache: LRUCache[Any, Predictor] = LRUCache(room, lambda each: min(each.size + _SESSION_BYTES, room))
         self._predictor = cached(self.cache, condition=threading.Condition())(self._load)
 
-    def ask(self, question: Question) -> Future[Answered]:
+    async def ask(self, question: Question) -> Answered:
         """The answer comes once its audit entry is committed."""
+        if question.explain or len(question.patients) > min(_FEW_PATIENTS, self._context.settings.max_patients):
+            return await asyncio.wrap_future(self.ask_apart(question))
+        return await self._batcher.submit(question)
+
+    def ask_apart(self, question: Question) -> Future[Answered]:
+        """For a slow question, which would hold the quick ones up."""
         limit = MOST_EXPLANATIONS if question.explain else self._context.settings.max_patients
         if len(question.patients) > limit:
             advice = "with `explain`" if question.explain else "(score a file for more)"
             raise TooLargeError("too_many_patients", f"A request takes at most {limit:,} patients {advice}.")
-        if question.explain or len(question.patients) > _FEW_PATIENTS:
-            return self._large.submit(self._answer_one, question)
-        return self._batcher.submit(question)
+        return self._large.submit(self._answer_one, question)
 
     def score(self, actor: Actor, *, name: str, version: str, data: bytes, options: ReadOptions) -> ScoredFile:
         number, bundle_id = self._resolve(name, version)

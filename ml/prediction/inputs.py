@@ -1,4 +1,4 @@
-"""Patients as values, from a request or a table. Either way each cell goes through its feature's `read`."""
+"""Patients as values, from a request or a table. Either way a cell means what its feature's `read` says."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.cohort.cohort import Schema
 from ml.messages import InputError, Notice, quote, suggestion
-from ml.schema.features import Reading
+from ml.schema.features import NumberFeature, Reading
 from ml.tables.header import clean_name
 from ml.tables.table import Table
 from ml.tables.values import as_text
@@ -41,6 +41,9 @@ def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]]) -> I
         check_names(schema, patient, f"Patient {row + 1} has a field")
         for position, feature in enumerate(schema.features):
             value = patient.get(feature.name)
+            if type(feature) is NumberFeature and feature.is_plain(value):
+                inputs.values[row, position] = value
+                continue
             if isinstance(value, list | dict) or (isinstance(value, float) and not math.isfinite(value)):
                 reading = Reading(error="the value must be a finite number, a boolean, text or null")
             else:

@@ -50,6 +50,10 @@ class NumberFeature(_Feature):
     has_thousands: bool = False
     """Whether the training column grouped thousands with the other mark."""
 
+    def is_plain(self, value: object) -> bool:
+        """Whether this is a number that its own text would be read as, with nothing to say about it."""
+        return (type(value) is float or type(value) is int) and not self.missing_codes and self.min <= value <= self.max
+
     def _read_present(self, folded: str, text: str) -> Reading:
         scan = numbers.scan(folded)
         if scan is None:

@@ -16,6 +16,7 @@ from ml.prediction.answers import answer
 from ml.prediction.files import score_file
 from ml.prediction.inputs import read_patients
 from ml.schema import words
+from ml.schema.features import NumberFeature, Reading
 from ml.tables.values import as_text
 from ml.training.pipeline import train_model
 from tests.harness.api import read_scores
@@ -82,6 +83,18 @@ def test_a_result_is_the_same_alone_or_in_a_batch_or_a_file(bundle, patients, or
     assert [float(line["probability_ill"]) for line in read_scores(score_file(bundle, file).csv)] == pytest.approx(
         together, abs=1e-6
     )
+
+
+@settings(max_examples=100)
+@given(
+    value=st.floats(-2e3, 1e31) | st.integers() | st.booleans() | st.decimals(-999, 999, places=3).map(float),
+    decimal=st.sampled_from([None, ".", ","]),
+    has_thousands=st.booleans(),
+)
+def test_a_number_that_skips_parsing_is_read_as_its_text_would_be(value, decimal, has_thousands):
+    feature = NumberFeature(name="dose", min=-1e3, max=1e30, decimal=decimal, has_thousands=has_thousands)
+    assert feature.is_plain(value) == (feature.read(as_text(value)) == Reading(float(value)))
+    assert not NumberFeature(name="dose", min=-1e3, max=1e30, missing_codes=[as_text(value)]).is_plain(value)
 
 
 def test_every_way_of_saving_gives_the_same_predictions(bundle):

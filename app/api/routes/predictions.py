@@ -1,4 +1,3 @@
-import asyncio
 from typing import Annotated
 
 from fastapi import Form, Request, Response
@@ -25,7 +24,7 @@ async def predict(name: ModelName, body: PredictionsIn, request: Request) -> Pre
     predictions: Predictions = request.app.state.predictions
     version = CHAMPION if body.version is None else str(body.version)
     question = Question(request.state.actor, name, version, body.patients, body.explain)
-    answered = await asyncio.wrap_future(predictions.ask(question))
+    answered = await predictions.ask(question)
     return PredictionsOut(id=answered.id, model=name, version=answered.version, predictions=answered.predictions)
 
 

@@ -33,7 +33,7 @@ def predict(
     found, record = registry.get_version(context, name, version)
     patient = {feature.name: forms.text(form, f"feature-{at}") for at, feature in enumerate(record.table.features)}
     try:
-        answered = predictions.ask(Question(actor, name, str(found.version), [patient], explain=True)).result()
+        answered = predictions.ask_apart(Question(actor, name, str(found.version), [patient], explain=True)).result()
     except forms.REFUSALS as error:
         return _page(request, context, name, version, form, forms.explain_refusal(error))
     return _page(request, context, name, str(found.version), form, prediction=answered.predictions[0])
