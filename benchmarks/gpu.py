@@ -26,7 +26,7 @@ from ml.training.recipe import HEAVY_NETWORKS, choose_recipe
 
 # Each network, with its table's rows and the members that a job trains.
 NETWORKS: list[tuple[NetworkName, int, int]] = [("swin", 5_000, 5), ("swin-paper", 320, 1), ("resnet50", 320, 1)]
-JOB_ROWS = (1_000, 100_000)
+JOB_ROWS = (1_000, 50_000)
 
 
 def cohort_of(rows: int) -> Cohort:
@@ -39,7 +39,9 @@ def rows_a_second(network: NetworkName, rows: int, members: int, epochs: int = 6
     folds = [prepare_fold(cohort.schema, cohort.rows, options, seed, Pace()) for seed in range(members)]
     ends: list[float] = []
     paces = [Pace(lambda fraction, loss: ends.append(time.perf_counter())), *[Pace()] * (members - 1)]
-    fit_networks(folds, [cohort.rows.values[:1]] * members, choose_recipe(network, options, rows), options, *paces)
+    fit_networks(
+        folds, [cohort.rows.values[:1]] * members, choose_recipe(network, options, cohort.schema, rows), options, *paces
+    )
     return round(rows * members / median(later - earlier for earlier, later in pairwise(ends)))
 
 

@@ -26,7 +26,7 @@ class TrainingOptions(Frozen):
     negative_loss: NegativeLoss = "mse"
     """The distance between a patient's prediction and its negative's."""
     alpha: Annotated[float, Field(gt=0, le=1000, strict=True)] | None = None
-    """The weight of the regularizer, 0.1 unless given."""
+    """The weight of the regularizer. Unless given, 0.05 for each class, up to 0.5."""
     dropout: Annotated[float, Field(ge=0, le=0.9, strict=True)] | None = None
     """The share of a network's units switched off in each pass. Chosen from the data unless given."""
     epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None

@@ -9,8 +9,6 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-import onnxscript  # noqa: F401  The exporter would load it in each job.
-
 from app import logs
 from worker.bodies import outcome_of
 from worker.orders import Order

@@ -51,7 +51,7 @@ def run_trial(
     fold = prepare_fold(split.schema, split.train, options, trial, Pace())
     fold = fold if kept is None else replace(fold, kept=kept)
     (learner,) = options.learners
-    recipe, test = recipe_for(learner, options, len(fold.rows)), split.test
+    recipe, test = recipe_for(learner, options, fold), split.test
     (member,) = fit_members(learner, recipe, options, [fold], [test.values], Pace(deadline=time.monotonic() + seconds))
     scored = Scored(test.numbers, test.labels, test.groups, softmax(member.logits.astype(float), axis=1))
     result: dict[str, Any] = Scorer(scored, Decision.of(split.schema)).headline(np.ones(len(test)))

@@ -1,4 +1,4 @@
-"""A network's ONNX graph. One export serves every fold, since only the weights differ."""
+"""A comparator's ONNX graph. One export serves every fold, since only the weights differ."""
 
 import logging
 import warnings

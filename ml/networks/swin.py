@@ -2,36 +2,34 @@
 
 from collections.abc import Sequence
 
+import torch
 from timm.models.swin_transformer import SwinTransformerStage
 from torch import Tensor, nn
 
-from ml.networks.tokens import PatchEmbedding
-
 DIM = 32
+HEADS = 2
 WINDOW = 2
-
-
-def token_grid(features: int) -> tuple[int, int]:
-    """timm turns the shift off along a side that fits in one window, so a grid is two windows wide if it can be."""
-    if features < 4:
-        return 1, features
-    return (1, 4) if features < 40 else (2, 4) if features < 200 else (4, 4)
+TOKENS = 2 * WINDOW  # In one row. timm turns the shift off along a side that fits in one window.
+_GATE_PACE = 10  # How many times as fast as the other weights a feature's gate learns.
 
 
 class TableSwin(nn.Module):
+    feature_of_channel: Tensor
+
     def __init__(self, widths: Sequence[int], classes: int, dropout: float) -> None:
         super().__init__()
-        self.grid = token_grid(len(widths))
-        tokens = self.grid[0] * self.grid[1]
-        self.input_dropout = nn.Dropout(dropout / 2)
-        self.embedding = PatchEmbedding(widths, tokens, DIM)
+        self.register_buffer("feature_of_channel", torch.repeat_interleave(torch.tensor(widths)), persistent=False)
+        self.gates = nn.Parameter(torch.zeros(len(widths)))
+        self.input_dropout = nn.Dropout(dropout)
+        # Every token reads the whole row, since a column's neighbours in a table are an accident.
+        self.embedding = nn.Linear(sum(widths), TOKENS * DIM)
         self.stage = SwinTransformerStage(
             dim=DIM,
             out_dim=DIM,
-            input_resolution=self.grid,
+            input_resolution=(1, TOKENS),
             depth=2,  # Plain windows, then shifted ones.
             downsample=False,
-            num_heads=2,
+            num_heads=HEADS,
             window_size=WINDOW,
             mlp_ratio=2,
             proj_drop=dropout,
@@ -43,9 +41,18 @@ class TableSwin(nn.Module):
         nn.init.zeros_(self.linear.weight)
         nn.init.zeros_(self.head.weight)
 
+    def gains(self) -> Tensor:
+        """(channels,): how far each feature has been turned up or down."""
+        return (1 + _GATE_PACE * self.gates)[self.feature_of_channel]
+
+    def input_size(self) -> Tensor:
+        """The L1 norm of the weights that read the row."""
+        return self.embedding.weight.abs().sum() + self.linear.weight.abs().sum()
+
     def forward(self, x: Tensor) -> Tensor:
-        """(rows, channels) -> (rows, classes)"""
-        x = self.input_dropout(x)
-        grid = self.embedding(x).reshape(-1, *self.grid, DIM)
-        logits: Tensor = self.head(self.norm(self.stage(grid)).mean(dim=(1, 2))) + self.linear(x)
-        return logits
+        """(rows, channels) -> (rows, classes). `swin_graph` says the same in ONNX."""
+        x, gains = self.input_dropout(x), self.gains()
+        # Scaling the weights, not the rows, spares the gradient of every cell.
+        grid = nn.functional.linear(x, self.embedding.weight * gains, self.embedding.bias).view(-1, 1, TOKENS, DIM)
+        logits: Tensor = self.head(self.norm(self.stage(grid)).mean(dim=(1, 2)))
+        return logits + nn.functional.linear(x, self.linear.weight * gains)

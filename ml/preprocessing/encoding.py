@@ -102,7 +102,7 @@ def _number(position: int, seen: Floats, bins: int) -> Iterator[Channel]:
         # Values far from the rest get a bin of their own, and leave the others' bins as they were.
         apart = [end for end in (seen.min(), seen.max()) if not usual.min() <= end <= usual.max()]
         edges = np.unique([*apart, *np.quantile(usual, np.linspace(0, 1, bins + 1 - len(apart)))])
-        height = 2 / bins**0.5  # So that the ramps together weigh about as much as the score.
+        height = 1 / bins**0.5  # So that the ramps together weigh less than the score, however many there are.
         for lower, upper in pairwise(edges):
             share = float(((seen - lower) / (upper - lower)).clip(0, 1).mean())  # Centres the ramp.
             centre = lower + share * (upper - lower)

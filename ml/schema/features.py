@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, TypeGuard
 
 import numpy as np
 from pydantic import Field
@@ -50,7 +50,7 @@ class NumberFeature(_Feature):
     has_thousands: bool = False
     """Whether the training column grouped thousands with the other mark."""
 
-    def is_plain(self, value: object) -> bool:
+    def is_plain(self, value: object) -> TypeGuard[float]:
         """Whether this is a number that its own text would be read as, with nothing to say about it."""
         return (type(value) is float or type(value) is int) and not self.missing_codes and self.min <= value <= self.max
 

@@ -76,7 +76,7 @@ class _Fitness:
         varies = x.any(axis=0)
         self.x, self.labels = torch.tensor(x[:, varies]), torch.tensor(rows.labels).long()
         self.feature_of_channel = encoder.source[varies] % features
-        self.recipe = choose_recipe("mlp", TrainingOptions(model="mlp", epochs=FITNESS_EPOCHS), len(self.fit))
+        self.recipe = choose_recipe("mlp", TrainingOptions(model="mlp", epochs=FITNESS_EPOCHS), schema, len(self.fit))
         self.known: dict[bytes, float] = {}
 
     def losses(self, population: Flags) -> Floats:

@@ -15,6 +15,9 @@ from ml.training.history import History
 from ml.training.pace import Pace
 from ml.training.recipe import Recipe
 
+# Over the whole inner split. A small split's very best epoch is mostly luck, and usually too early.
+TIE_NATS = 1.5
+
 # The loss to descend and its plain cross-entropy, for a network and a batch of row positions.
 BatchLoss = Callable[[nn.Module, Tensor], tuple[Tensor, Tensor]]
 # Called with the epoch, the averaged network and the rows in use. Returns the rows to go on with, or None to halt.
@@ -37,6 +40,7 @@ class Loop:
         self._optimizer = torch.optim.AdamW(
             self.network.parameters(),
             self.recipe.learning_rate,
+            betas=(0.9, self.recipe.second_moment_decay),
             weight_decay=self.recipe.weight_decay,
             fused=True,
             capturable=self._current[0].is_cuda,
@@ -44,7 +48,7 @@ class Loop:
         self._steps = 0
 
     def run(self, rows: Tensor) -> Steps[nn.Module]:
-        """Train on the rows at these positions, and return the averaged network at its best epoch."""
+        """Train on the rows at these positions. Returns the averaged network at the last epoch that tied for best."""
         best_loss, best_state = math.inf, None
         step, judge = replayed(self._step), replayed(self._validation_loss)
         for epoch in range(1, self.recipe.epochs + 1):
@@ -57,8 +61,8 @@ class Loop:
                 yield
                 loss = _finite(validation_loss, epoch)
                 self.history.validation_loss.append(loss)
-                if loss < best_loss - 1e-4:
-                    best_loss, best_state = loss, [tensor.clone() for tensor in self._averaged]
+                if loss < best_loss + TIE_NATS / len(self.validation[1]):
+                    best_loss, best_state = min(loss, best_loss), [tensor.clone() for tensor in self._averaged]
                     self.history.chosen_epoch = epoch
             self.pace.report(
                 epoch / self.recipe.epochs, (self.history.validation_loss or self.history.training_loss)[-1]

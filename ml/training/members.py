@@ -7,6 +7,7 @@ from functools import partial
 import onnx
 
 from ml.bundle import graph
+from ml.networks import swin_graph
 from ml.networks.export import export_graph
 from ml.options import Learner, TrainingOptions
 from ml.preprocessing.encoding import channel_counts
@@ -21,6 +22,7 @@ from ml.training.trees import fit_trees
 from ml.types import Floats
 
 _COSTS: dict[Learner, float] = {"logistic": 0.1, "trees": 0.5}  # Beside 1 for a network.
+_WRITTEN = {"logistic": graph.LOGISTIC, "trees": graph.TREES, "swin": swin_graph.GRAPH}  # The others are exported.
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,10 @@ class Team:
     recipe: Recipe | None
 
 
-def recipe_for(learner: Learner, options: TrainingOptions, rows: int) -> Recipe | None:
-    return None if learner == "logistic" or learner == "trees" else choose_recipe(learner, options, rows)
+def recipe_for(learner: Learner, options: TrainingOptions, fold: Fold) -> Recipe | None:
+    if learner == "logistic" or learner == "trees":
+        return None
+    return choose_recipe(learner, options, fold.schema, len(fold.rows))
 
 
 def fit_members(
@@ -58,10 +62,10 @@ def train_teams(
     deadline: float,
 ) -> dict[Learner, Team]:
     # One recipe for all folds gives their networks one shape, so that one graph serves them.
-    recipes = {learner: recipe_for(learner, options, len(folds[0].rows)) for learner in options.learners}
+    recipes = {learner: recipe_for(learner, options, folds[0]) for learner in options.learners}
     tasks: dict[tuple[Learner, int | None], Task] = {}
     for learner, recipe in recipes.items():
-        if recipe is not None:
+        if recipe is not None and learner not in _WRITTEN:
             tasks[learner, None] = Task(partial(_export, folds[0], recipe), cost=0.2)
         on_gpu = recipe is not None and choose_device() == "cuda"
         at_once = len(folds) if on_gpu else 1
@@ -71,11 +75,10 @@ def train_teams(
             tasks[learner, first] = Task(fit, _COSTS.get(learner, 1) * at_once, in_parent=on_gpu, parts=at_once)
     order = sorted(tasks, key=lambda key: (key[1] is not None, -tasks[key].cost))  # Short tasks fill the last gaps.
     results = dict(zip(order, run_tasks([tasks[key] for key in order], processes, report, deadline), strict=True))
-    written = {"logistic": graph.LOGISTIC, "trees": graph.TREES}
     return {
         learner: Team(
             [member for first in range(len(folds)) for member in results.get((learner, first), ())],
-            written[learner] if recipe is None else results[learner, None],
+            _WRITTEN.get(learner) or results[learner, None],
             recipe,
         )
         for learner, recipe in recipes.items()

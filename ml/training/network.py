@@ -11,6 +11,8 @@ from torch import nn
 
 from ml.cohort.cohort import Rows, Schema
 from ml.networks.catalogue import NETWORKS
+from ml.networks.swin import TableSwin
+from ml.networks.swin_graph import graph_weights
 from ml.options import TrainingOptions
 from ml.preprocessing.encoding import Encoder, channel_counts, fit_encoder
 from ml.training.classic_bdr import ClassicBdr
@@ -23,7 +25,7 @@ from ml.training.recipe import HEAVY_NETWORKS, Recipe
 from ml.training.trees import feature_relevance
 from ml.types import Floats
 
-_INPUT_VARIANCE = 6.0  # What the features' gains share out, however many features there are.
+_INPUT_VARIANCE = 25.0  # What the features' gains share out, however many features there are.
 
 
 def build_network(schema: Schema, recipe: Recipe) -> nn.Module:
@@ -61,7 +63,8 @@ def _fit(
 
     network = yield from loop.run(torch.arange(len(fit), device=device))
     logits = passes.logits_for(queries)(network).cpu().numpy()
-    weights = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    tensors = graph_weights(network) if isinstance(network, TableSwin) else network.state_dict()
+    weights = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
     return Member(encoder, weights, logits, loop.history, bdr.outcome(fit.numbers) if bdr else None)
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from ml.cohort.cohort import Rows
+from ml.networks.swin import TableSwin
 from ml.options import TrainingOptions
 from ml.preprocessing.encoding import Encoder
 from ml.training.fold import Fold
@@ -51,7 +52,10 @@ class Passes:
         with torch.autocast(self.device, torch.bfloat16, enabled=self.mixed_precision):
             logits = network(torch.cat(inputs))
         passes = logits.float().chunk(len(inputs))
-        return self.objective(labels, *passes), cross_entropy(passes[0].detach(), labels)
+        loss = self.objective(labels, *passes)
+        if isinstance(network, TableSwin):
+            loss = loss + self.recipe.sparsity * self.positive_passes * network.input_size()
+        return loss, cross_entropy(passes[0].detach(), labels)
 
     def logits_for(self, values: Floats) -> Callable[[nn.Module], Tensor]:
         chunks = self.tensor(self.fold.imputer.fill(values)).split(8 * self.recipe.batch_size)

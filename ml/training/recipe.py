@@ -1,9 +1,12 @@
-"""A network's settings: the job's own where it gave them, else by a rule on the number of rows."""
+"""A network's settings: the job's own where it gave them, else by a rule on the size of the table."""
 
+from ml.cohort.cohort import Schema
 from ml.options import NetworkName, TrainingOptions
 from ml.types import Frozen
 
 HEAVY_NETWORKS = ("swin-paper", "resnet50")
+_FEW_ROWS = 500
+_MOST_BINS = 3_000  # Over all features, so that a wide table's first layer stays small.
 
 
 class Recipe(Frozen):
@@ -16,39 +19,48 @@ class Recipe(Frozen):
     """Each feature is scaled by its relevance to this power. At 0 all are alike."""
     hidden_share: float
     """The share of cells hidden at random in training."""
+    sparsity: float = 0.0
+    """The weight of an L1 penalty on the Swin's first layer."""
     batch_size: int
     learning_rate: float
+    second_moment_decay: float = 0.999
+    """Adam's β₂."""
     weight_decay: float
     averaging: float
     """The decay of the running average of weights. At 0 the latest weights are used."""
     epochs: int
     patience: int | None
-    """Stop after this many epochs with no gain on the inner split. None trains for all of `epochs`."""
+    """Stop after this many epochs that are clearly worse on the inner split. None trains for all of `epochs`."""
 
 
-def choose_recipe(network: NetworkName, options: TrainingOptions, rows: int) -> Recipe:
-    batch_size = 64 if rows < 2_000 else 128 if rows < 20_000 else 512
+def choose_recipe(network: NetworkName, options: TrainingOptions, schema: Schema, rows: int) -> Recipe:
+    scarcity = round(min(_FEW_ROWS / rows, 1), 2)  # Every regulariser fades as the rows grow.
+    batch_size = 64 if rows < 1_500 else 128 if rows < 20_000 else 512
     steps = max(rows // batch_size, 1)
     recipe = Recipe(
         network=network,
-        alpha=0.1,
-        dropout=0.4 if rows < 800 else 0.2,
-        bins=8 if rows < 1_200 else 32,
-        relevance_power=round(min(rows / 800, 1), 2),  # A small table cannot tell which features matter.
-        hidden_share=0.1,
+        alpha=min(len(schema.classes), 10) / 20,  # The negative term is a mean over classes, so it shrinks with them.
+        dropout=round(max(0.2 * scarcity, 0.02), 3),
+        bins=min(16 if rows < 1_000 else 32, max(_MOST_BINS // len(schema.features), 2)),
+        relevance_power=round(1 - scarcity / 2, 3),  # A small table can hardly tell which features matter.
+        hidden_share=round(0.07 + 0.18 * scarcity, 3),
+        sparsity=round(4e-4 * scarcity**2, 7),
         batch_size=batch_size,
-        learning_rate=2e-3,
-        weight_decay=0.01,
-        averaging=0.97,
-        epochs=min(max(150_000 // rows, 6), 150),
-        patience=min(max(100 // steps, 2 if rows > 20_000 else 6), 20),
+        learning_rate=round(2e-3 + 5e-3 * scarcity, 5),
+        second_moment_decay=0.95,
+        weight_decay=0.05,
+        averaging=0.98,
+        epochs=min(max(120_000 // rows, 8), 60),
+        patience=max(100 // steps, 2 if rows > 20_000 else 6),
     )
     changes: dict[str, object] = {}
+    if network != "swin":
+        changes = {"sparsity": 0.0, "learning_rate": 2e-3, "second_moment_decay": 0.999}
     if network in HEAVY_NETWORKS:
-        changes = {"bins": 0, "batch_size": 32, "learning_rate": 1e-4 if network == "swin-paper" else 1e-3}
+        changes |= {"bins": 0, "batch_size": 32, "learning_rate": 1e-4 if network == "swin-paper" else 1e-3}
         changes |= {"averaging": 0.0, "relevance_power": 0.0, "epochs": 20, "patience": 3}
     elif network == "mlp":
-        changes = {"bins": 0, "batch_size": 4_096, "learning_rate": 0.01, "weight_decay": 0.0, "hidden_share": 0.0}
+        changes |= {"bins": 0, "batch_size": 4_096, "learning_rate": 0.01, "weight_decay": 0.0, "hidden_share": 0.0}
         changes |= {"averaging": 0.0, "relevance_power": 0.0, "epochs": 2_000, "patience": 200}
         changes["dropout"] = 0.0 if options.regularizer == "none" else 0.1
     if options.epochs is not None or options.cleaning == "bdr-classic":  # As published, it has its own halt.

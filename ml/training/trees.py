@@ -22,6 +22,7 @@ DEPTH = 6
 _SAMPLE_ROWS = 10_000
 _HIDDEN_SHARE = 0.3
 _HIDDEN_WEIGHT = 0.1
+_VARIETY = {"random_strength": 4, "rsm": 0.5}  # Noisier splits than CatBoost's own overfit less.
 
 
 def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
@@ -34,7 +35,7 @@ def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
     x = encoder(fold.imputer.fill(np.vstack([rows.values, hidden])))
     weights = np.repeat([1, _HIDDEN_WEIGHT], [len(rows), len(copies)])
     # CatBoost's own default also rises with the rows. A fixed number of rounds leaves every row to train on.
-    rate = min((0.015 if classes == 2 else 0.08) * (len(rows) / 500) ** 0.4, 0.1 if len(rows) > _SAMPLE_ROWS else 0.2)
+    rate = min((0.018 if classes == 2 else 0.09) * (len(rows) / 500) ** 0.4, 0.1 if len(rows) > _SAMPLE_ROWS else 0.2)
     rounds = ROUNDS if classes <= 3 else ROUNDS // 2  # A round costs more with each class.
     rate *= ROUNDS / rounds
     history = History(settings={"learning_rate": rate})
@@ -48,7 +49,7 @@ def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
         shares = np.log(np.bincount(rows.labels) / len(rows))
         tensors = _as_tensors([{"splits": [], "leaf_values": shares}], 1, [0] * classes)
         return Member(encoder, tensors, np.tile(shares, (len(queries), 1)), history)
-    model = _classifier(fold.seed, iterations=rounds, depth=DEPTH, learning_rate=rate, border_count=128)
+    model = _classifier(fold.seed, iterations=rounds, depth=DEPTH, learning_rate=rate, border_count=128, **_VARIETY)
     callback = SimpleNamespace(after_iteration=after_iteration)
     model.fit(x, np.append(rows.labels, copies.labels), sample_weight=weights, callbacks=[callback])
     logits = model.predict(encoder(fold.imputer.fill(queries)), "RawFormulaVal", thread_count=1)

@@ -21,7 +21,7 @@ def fit(seeds, **chosen):
     folds = [
         prepare_fold(cohort.schema, cohort.rows[np.arange(40 * seed, 400)], options, seed, Pace()) for seed in seeds
     ]
-    recipe, queries = choose_recipe(options.model, options, 400), [cohort.rows.values] * len(folds)
+    recipe, queries = choose_recipe(options.model, options, cohort.schema, 400), [cohort.rows.values] * len(folds)
     return fit_networks(folds, queries, recipe, options, *[Pace()] * len(folds))
 
 

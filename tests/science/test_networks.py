@@ -4,7 +4,8 @@ from timm.models.swin_transformer import SwinTransformerStage
 
 from ml.networks.catalogue import NETWORKS
 from ml.networks.comparators import RowImage
-from ml.networks.swin import DIM, TableSwin
+from ml.networks.swin import DIM, TOKENS, TableSwin
+from ml.networks.tokens import PatchEmbedding
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -18,13 +19,13 @@ def test_every_network_takes_any_width_and_ends_in_its_output_bias(name, feature
         assert torch.allclose(network(x) - before, torch.arange(7.0).expand(2, 7), atol=1e-3)
 
 
-def test_windows_and_shifts_are_at_work_on_24_features():
+def test_windows_and_shifts_are_at_work():
     torch.manual_seed(0)
     network = TableSwin([2] * 24, 7, 0.0)
     assert isinstance(network.stage, SwinTransformerStage)
 
     def columns_reached(blocks, column):
-        grid = torch.randn(1, *network.grid, DIM, requires_grad=True)
+        grid = torch.randn(1, 1, TOKENS, DIM, requires_grad=True)
         blocks(grid)[0, 0, column].square().sum().backward()
         return (grid.grad[0].abs().sum(dim=(0, 2)) > 1e-12).tolist()
 
@@ -35,8 +36,8 @@ def test_windows_and_shifts_are_at_work_on_24_features():
     assert columns_reached(network.stage, 1) == [True] * 4
 
 
-def test_every_channel_reaches_exactly_one_token():
-    embedding = TableSwin([2, 10, 5, 2, 2, 65, 3], 2, 0.0).embedding
+def test_every_channel_reaches_exactly_one_patch():
+    embedding = PatchEmbedding([2, 10, 5, 2, 2, 65, 3], tokens=4, dim=8)
     change = embedding(torch.eye(89)) - embedding(torch.zeros(1, 89))
     assert (change.abs().sum(dim=2) > 0).sum(dim=1).tolist() == [1] * 89
 

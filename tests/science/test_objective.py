@@ -89,7 +89,7 @@ def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_unit
     cohort, options = cohort_of(clinic(40), exclude=["ward"]), TrainingOptions()
     fold = prepare_fold(cohort.schema, cohort.rows, options, 0, Pace())
     encoder = fit_encoder(cohort.schema.features, cohort.rows.values, fold.kept, bins=4)
-    recipe = choose_recipe("swin", options, 40).model_copy(update={"hidden_share": 0})
+    recipe = choose_recipe("swin", options, cohort.schema, 40).model_copy(update={"hidden_share": 0})
     seen = []
     Passes(fold, cohort.rows, encoder, recipe, options, "cpu").batch_loss(
         lambda x: seen.append(x) or x[:, :2], torch.arange(20)

@@ -40,12 +40,19 @@ def test_the_default_blends_three_members_and_says_when_the_simple_one_is_as_goo
     assert comparison.simple_model_is_as_good  # The outcome here is logistic by construction.
 
 
-def test_each_network_stops_early_at_its_best_epoch(default):
-    curves = [curve for curve in default.record.learning_curves if curve.learner == "swin"]
-    assert len(curves) == 5
-    for curve in curves:
-        assert curve.validation_loss[curve.chosen_epoch - 1] == pytest.approx(min(curve.validation_loss), abs=2e-4)
-    assert min(len(curve.training_loss) for curve in curves) < default.record.provenance.recipe.epochs
+def test_a_network_keeps_the_last_epoch_that_ties_for_best_and_then_stops():
+    labels, network = torch.zeros(100, dtype=torch.long), torch.nn.Linear(1, 1)
+    losses, biases = iter([0.9, 0.5, 0.6, 0.51, 0.52, 0.6, 0.1]), []
+
+    def logits(averaged):
+        biases.append(averaged.bias.item())
+        risk = np.exp(-next(losses))
+        return torch.tensor([[risk, 1 - risk]] * 100).log()
+
+    recipe = choose_recipe("swin", TrainingOptions(), cohort_of(clinic()).schema, 10).model_copy(update={"patience": 2})
+    loop = Loop(network, recipe, lambda network, batch: (network.bias.sum(),) * 2, (logits, labels))
+    assert finish(loop.run(torch.arange(10))).bias.item() == biases[3] != biases[4]
+    assert (loop.history.chosen_epoch, len(loop.history.validation_loss)) == (4, 6)
 
 
 def test_the_swin_learns_an_interaction_that_regression_cannot():
@@ -132,7 +139,9 @@ def test_a_loss_that_is_not_finite_fails_with_a_clear_message():
         plain = network(torch.ones(1)).sum()
         return plain / 0, plain
 
-    loop = Loop(torch.nn.Linear(1, 1), choose_recipe("swin", TrainingOptions(), 10), batch_loss)
+    loop = Loop(
+        torch.nn.Linear(1, 1), choose_recipe("swin", TrainingOptions(), cohort_of(clinic()).schema, 10), batch_loss
+    )
     with pytest.raises(TrainingError, match="finite number in epoch 1"):
         finish(loop.run(torch.arange(10)))
 
