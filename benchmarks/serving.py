@@ -26,10 +26,10 @@ FILE_ROWS = 50_000
 _MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000}
 
 
-def load(url: str, body: object, key: str = "") -> tuple[int, float, float]:
+def load(url: str, body: object = None, key: str = "") -> tuple[int, float, float]:
     """Requests a second over 8 connections, and the median and 99th percentile in milliseconds."""
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n')
+        script.write(f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n' if body else "")
         script.flush()
         headers = ["-H", "Content-Type: application/json", "-H", f"Authorization: Bearer {key}"]
         command = ["wrk", "-t1", "-c8", f"-d{SECONDS}", "--latency", "-s", script.name, *headers, url]
@@ -101,6 +101,7 @@ def main() -> None:
         loads = [
             ("maxminus", *load(url, body, api.key)),
             ("MLflow", *load_mlflow(arguments.peer_python, table, patient)),
+            ("maxminus, a route that does nothing", *load(f"{api.url}/health/live")),
         ]
         explaining = [
             api.ask("wisconsin", patient, explain=True).raise_for_status().elapsed.total_seconds() for _ in range(10)
