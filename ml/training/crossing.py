@@ -1,8 +1,7 @@
 """One pass over the folds: its members together are the model, and their held-out predictions its figures."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +13,7 @@ from ml.cohort.splits import FOLDS, assign_parts
 from ml.evaluation.blend import as_log_probabilities
 from ml.messages import TrainingError
 from ml.options import Learner, TrainingOptions
+from ml.training.budget import affordable, training_seconds
 from ml.training.fold import Fold
 from ml.training.members import Team, train_teams
 from ml.training.pace import Pace, Progress
@@ -56,10 +56,12 @@ def cross_train(
     is_heavy = options.model in HEAVY_NETWORKS
     parts = assign_parts(rows.labels, rows.groups, FOLDS, options.seed)
     held_out = [np.flatnonzero(parts == part) for part in range(1 if is_heavy else FOLDS)]
-    budget = _training_seconds(options, len(rows))
+    budget = training_seconds(options.time_limit_seconds, len(rows))
 
     def prepare(part: int, pace: Pace) -> Fold:
-        return prepare_fold(cohort.schema, rows[parts != part], options, options.seed * FOLDS + part, pace)
+        seed, offered = options.seed * FOLDS + part, rows[parts != part]
+        taken = affordable(offered, budget * processes, seed)
+        return replace(prepare_fold(cohort.schema, taken, options, seed, pace), is_sample=len(taken) < len(offered))
 
     def span(stage: str, start: float, end: float) -> Report:
         return lambda done, curves: report(
@@ -86,13 +88,6 @@ def cross_train(
         probe=probe,
         probe_answers=np.mean([each[:, : len(probe)] for each in answers], axis=0),
     )
-
-
-def _training_seconds(options: TrainingOptions, rows: int) -> float:
-    """The time limit, less what evaluating, checking and registering will take."""
-    if options.time_limit_seconds is None:
-        return math.inf
-    return max(options.time_limit_seconds * 0.9 - 6 - rows / 2_500, options.time_limit_seconds * 0.2)
 
 
 def _answers(teams: dict[Learner, Team], position: int, fold: Fold) -> Floats:

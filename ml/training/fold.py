@@ -26,6 +26,7 @@ class Fold:
     prior_shift: Floats  # Added to logits, to undo balancing.
     seed: int
     cleaning: Cleaning | None = None
+    is_sample: bool = False  # The time limit left no room for all of its training rows.
 
     def inner_split(self) -> tuple[Rows, Rows]:
         """Rows to fit, and rows to stop on. A class with a single group stays with those to fit."""

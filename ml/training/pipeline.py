@@ -36,10 +36,6 @@ from ml.types import Floats, Integers
 _LIBRARIES = ("maxminus", "torch", "timm", "catboost", "scikit-learn", "numpy", "onnxruntime")
 _ALL_FOLDS = "Five-fold cross-validation, stratified by class, with each patient's rows in one fold."
 _ONE_SPLIT = "One held-out fifth of the rows, since this network is too heavy to train five times."
-_CUT_SHORT = Notice(
-    code="time_limit",
-    message="The time limit cut training short. This is the best model so far, and a rerun may differ.",
-)
 
 
 def train_model(
@@ -116,7 +112,7 @@ def assemble(
         learning_curves=curves,
         selected_features=None if options.feature_selection == "none" else {each.name: count for each, count in kept},
         rows_removed=None if options.cleaning == "none" else sum(row.removed for row in review.rows),
-        notices=[*cohort.notices, *[_CUT_SHORT] * any(curve.hit_time_limit for curve in curves)],
+        notices=[*cohort.notices, *_time_limit_notices(crossing, curves)],
         provenance=Provenance(
             options=options,
             recipe=first.recipe,
@@ -126,6 +122,13 @@ def assemble(
         ),
     )
     return Trained(bundle, record, scored, review)
+
+
+def _time_limit_notices(crossing: Crossing, curves: list[LearningCurve]) -> list[Notice]:
+    message = "The time limit cut training short. This is the best model so far, and a rerun may differ."
+    if sampled := [len(fold.rows) for fold in crossing.folds if fold.is_sample]:
+        message += f" Each fold trained on a sample of about {sampled[0]:,} rows."
+    return [Notice(code="time_limit", message=message)] if sampled or any(c.hit_time_limit for c in curves) else []
 
 
 def _checked_bundle(crossing: Crossing, manifest: Manifest) -> bytes:

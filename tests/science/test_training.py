@@ -134,6 +134,15 @@ def test_a_time_limit_gives_the_best_model_so_far():
     assert all(0 < curve.chosen_epoch < 100_000 for curve in record.learning_curves)
 
 
+def test_under_a_tight_limit_each_fold_trains_on_a_sample_and_every_row_is_still_scored():
+    values = np.random.default_rng(0).normal(size=(3000, 8))
+    labels = np.where(np.arange(3000) < 10, "rare", np.where(values[:, 0] > 0, "ill", "well"))
+    record = train(numeric(values, labels), 2, model="logistic", cleaning="bdr", time_limit_seconds=1).record
+    assert "a sample of about 1,00" in record.notices[-1].message
+    assert record.performance.rows == 3000
+    assert record.performance.metrics["accuracy"].value > 0.9
+
+
 def test_a_loss_that_is_not_finite_fails_with_a_clear_message():
     def batch_loss(network, batch):
         plain = network(torch.ones(1)).sum()
