@@ -75,9 +75,9 @@ def main() -> None:
         print_table(
             f"Rows trained a second on {torch.cuda.get_device_name()}",
             ["network", "GPU", "one member at a time", "and without CUDA graphs", "in float32", "CPU, one member"],
-            [(*rates(*each), round(measured_apart("--rate", *each[:2], has_gpu=False))) for each in NETWORKS],
+            ((*rates(*each), round(measured_apart("--rate", *each[:2], has_gpu=False))) for each in NETWORKS),
         )
-        jobs = [(rows, *(measured_apart("--job", rows, has_gpu=has) for has in (True, False))) for rows in JOB_ROWS]
+        jobs = ((rows, *(measured_apart("--job", rows, has_gpu=has) for has in (True, False))) for rows in JOB_ROWS)
         print_table("Seconds for the default job", ["rows", "with the GPU", "without"], jobs)
 
 

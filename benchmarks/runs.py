@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,9 @@ def run_all(runs: Mapping[str, Callable[[], Any]], folder: Path, processes: int 
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown."""
+    """As Markdown, each row as soon as it is measured."""
     print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
 
 

@@ -41,7 +41,7 @@ class TableSwin(nn.Module):
         nn.init.zeros_(self.linear.weight)
         nn.init.zeros_(self.head.weight)
 
-    def gains(self) -> Tensor:
+    def gate_of_channel(self) -> Tensor:
         """(channels,): how far each feature has been turned up or down."""
         return (1 + _GATE_PACE * self.gates)[self.feature_of_channel]
 
@@ -51,8 +51,8 @@ class TableSwin(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """(rows, channels) -> (rows, classes). `swin_graph` says the same in ONNX."""
-        x, gains = self.input_dropout(x), self.gains()
+        x, gates = self.input_dropout(x), self.gate_of_channel()
         # Scaling the weights, not the rows, spares the gradient of every cell.
-        grid = nn.functional.linear(x, self.embedding.weight * gains, self.embedding.bias).view(-1, 1, TOKENS, DIM)
+        grid = nn.functional.linear(x, self.embedding.weight * gates, self.embedding.bias).view(-1, 1, TOKENS, DIM)
         logits: Tensor = self.head(self.norm(self.stage(grid)).mean(dim=(1, 2)))
-        return logits + nn.functional.linear(x, self.linear.weight * gains)
+        return logits + nn.functional.linear(x, self.linear.weight * gates)

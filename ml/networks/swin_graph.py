@@ -46,7 +46,7 @@ swin (float[rows, channels] x) => (float[rows, classes] logits) <
     int64[1] token_axis = {{1}},
     float scale = {{{(DIM // HEADS) ** -0.5}}}
 > {{
-    gated = Mul (x, gains)
+    gated = Mul (x, gate_of_channel)
     embedded = Gemm <transB = 1> (gated, embedding_weight, embedding_bias)
     tokens = Reshape (embedded, tokens_dim)
     {_BLOCK.format(given="tokens").replace("@", "stage_blocks_0_")}
@@ -64,7 +64,7 @@ def graph_weights(network: TableSwin) -> dict[str, Tensor]:
     """By their names in `GRAPH`."""
     weights = {name.replace(".", "_"): tensor for name, tensor in network.state_dict().items()}
     biases = {f"stage_blocks_{at}_window_bias": _window_bias(block) for at, block in enumerate(network.stage.blocks)}
-    return weights | biases | {"gains": network.gains()}
+    return weights | biases | {"gate_of_channel": network.gate_of_channel()}
 
 
 def _window_bias(block: Any) -> Tensor:

@@ -15,6 +15,7 @@ from ml.messages import TrainingError
 from ml.options import Learner, TrainingOptions
 from ml.training.budget import affordable, training_seconds
 from ml.training.fold import Fold
+from ml.training.gpu import choose_device
 from ml.training.members import Team, train_teams
 from ml.training.pace import Pace, Progress
 from ml.training.parallel import Report, Task, run_tasks
@@ -57,10 +58,12 @@ def cross_train(
     parts = assign_parts(rows.labels, rows.groups, FOLDS, options.seed)
     held_out = [np.flatnonzero(parts == part) for part in range(1 if is_heavy else FOLDS)]
     budget = training_seconds(options.time_limit_seconds, len(rows))
+    has_gpu = choose_device() == "cuda"
+    cores = 1 if has_gpu else min(processes, FOLDS)  # One core sets up all of a GPU's networks.
 
     def prepare(part: int, pace: Pace) -> Fold:
         seed, offered = options.seed * FOLDS + part, rows[parts != part]
-        taken = affordable(offered, budget * processes, seed)
+        taken = affordable(offered, budget * cores, seed)
         return replace(prepare_fold(cohort.schema, taken, options, seed, pace), is_sample=len(taken) < len(offered))
 
     def span(stage: str, start: float, end: float) -> Report:
@@ -69,7 +72,8 @@ def cross_train(
         )
 
     share = 0.4 if options.cleaning == "bdr" or options.feature_selection != "none" else 0.03
-    tasks = [Task(partial(prepare, part)) for part in range(len(held_out))]
+    in_parent = has_gpu and options.feature_selection == "genetic"
+    tasks = [Task(partial(prepare, part), in_parent=in_parent) for part in range(len(held_out))]
     folds = run_tasks(tasks, processes, span("preparing folds", 0.02, share), started + budget * 0.4)
 
     probe = probe_rows(rows.values, few=is_heavy)

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 class History(BaseModel):
     training_loss: list[float] = []
-    """After each epoch, or each round of boosting: the mean cross-entropy of the training batches."""
+    """After each epoch, the mean cross-entropy of the training batches."""
     validation_loss: list[float] = []
     """The same on the inner split, where there is one."""
     chosen_epoch: int | None = None

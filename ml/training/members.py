@@ -65,9 +65,9 @@ def train_teams(
     recipes = {learner: recipe_for(learner, options, folds[0]) for learner in options.learners}
     tasks: dict[tuple[Learner, int | None], Task] = {}
     for learner, recipe in recipes.items():
-        if recipe is not None and learner not in _WRITTEN:
-            tasks[learner, None] = Task(partial(_export, folds[0], recipe), cost=0.2)
         on_gpu = recipe is not None and choose_device() == "cuda"
+        if recipe is not None and learner not in _WRITTEN:
+            tasks[learner, None] = Task(partial(_export, folds[0], recipe), cost=0.2, in_parent=on_gpu)
         at_once = len(folds) if on_gpu else 1
         for first in range(0, len(folds), at_once):
             own = slice(first, first + at_once)

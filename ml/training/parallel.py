@@ -29,7 +29,7 @@ Report = Callable[[float, list[list[float]]], None]
 class Task:
     run: Callable[..., Any]  # Given a Pace for each of its parts.
     cost: float = 1.0  # Relative to the other tasks.
-    in_parent: bool = False  # CUDA does not survive a fork.
+    in_parent: bool = False  # CUDA does not survive a fork, and torch reaches for it even in work on the CPU.
     parts: int = 1  # They run at once, and each has its own progress.
 
 

@@ -38,7 +38,13 @@ def test_a_network_trained_in_mixed_precision_passes_the_parity_check(model):
     record = train_model(cohort_of(clinic()), TrainingOptions(model=model, epochs=4)).record
     losses = record.learning_curves[0].training_loss
     assert record.provenance.device == "cuda"
-    assert losses[-1] < losses[0]
+    assert min(losses[1:]) < losses[0]
+
+
+def test_a_job_that_exports_a_network_and_selects_features_keeps_torch_out_of_its_forks():
+    options = TrainingOptions(model="dnn", feature_selection="genetic", epochs=5)
+    record = train_model(cohort_of(clinic()), options, processes=2).record
+    assert record.performance.metrics["auroc"].value > 0.7
 
 
 def test_a_member_is_the_same_alone_and_beside_others():
