@@ -12,10 +12,13 @@ _MOST_AT_ONCE = 64
 
 
 class Batcher(Generic[Item, Result]):
-    """Hands whatever is waiting to one thread. It never waits for more, so a lone item loses no time."""
+    """Hands whatever is waiting to one thread. A lone item goes at once.
 
-    def __init__(self, handle: Callable[[Sequence[Item]], Sequence[Result | Exception]]) -> None:
-        self._handle = handle
+    Items that had to queue wait `linger` seconds more, in which the callers just answered can join them.
+    """
+
+    def __init__(self, handle: Callable[[Sequence[Item]], Sequence[Result | Exception]], linger: float = 0) -> None:
+        self._handle, self._linger = handle, linger
         self._thread = ThreadPoolExecutor(1)
         self._waiting: list[tuple[Item, asyncio.Future[Result | Exception]]] = []
         self._serving: asyncio.Task[None] | None = None
@@ -40,3 +43,5 @@ class Batcher(Generic[Item, Result]):
             for (_, future), outcome in zip(batch, outcomes, strict=True):
                 if not future.cancelled():
                     future.set_result(outcome)
+            if 0 < len(self._waiting) < _MOST_AT_ONCE:
+                await asyncio.sleep(self._linger)

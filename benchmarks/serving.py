@@ -8,7 +8,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
@@ -21,7 +22,8 @@ from benchmarks.tables import to_csv
 from tests.harness.servers import free_port
 from tests.harness.waiting import until
 
-SECONDS = 10
+SECONDS = 3
+ROUNDS = 9  # The servers take turns, since a shared machine's speed drifts.
 FILE_ROWS = 50_000
 _MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000}
 
@@ -42,7 +44,8 @@ def load(url: str, body: object = None, key: str = "") -> tuple[int, float, floa
     return round(float(re.findall(r"Requests/sec: +([\d.]+)", printed)[0])), middle, tail
 
 
-def load_mlflow(python: Path, table: bytes, patient: dict[str, float]) -> tuple[int, float, float]:
+@contextmanager
+def mlflow_server(python: Path, table: bytes) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "table.csv").write_bytes(table)
         environment = os.environ | {"PATH": f"{python.parent}:{os.environ['PATH']}", "MLFLOW_DISABLE_TELEMETRY": "true"}
@@ -53,19 +56,7 @@ def load_mlflow(python: Path, table: bytes, patient: dict[str, float]) -> tuple[
             **quietly,
         )
         url = f"http://127.0.0.1:{(port := free_port())}"
-        command = [
-            "mlflow",
-            "models",
-            "serve",
-            "-m",
-            "model",
-            "--env-manager",
-            "local",
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-        ]
+        command = f"mlflow models serve -m model --env-manager local --host 127.0.0.1 --port {port}".split()
         server = subprocess.Popen(command, process_group=0, **quietly)
 
         def answers() -> bool:
@@ -75,7 +66,7 @@ def load_mlflow(python: Path, table: bytes, patient: dict[str, float]) -> tuple[
 
         try:
             until(answers)
-            return load(f"{url}/invocations", {"dataframe_records": [patient]})
+            yield f"{url}/invocations"
         finally:
             os.killpg(server.pid, signal.SIGKILL)
             server.wait()
@@ -98,11 +89,14 @@ def main() -> None:
         url, body = f"{api.url}/v1/models/wisconsin/predictions", {"patients": [patient]}
         api.predict("wisconsin", patient)
         service.wait_until_idle(api.server)
-        loads = [
-            ("maxminus", *load(url, body, api.key)),
-            ("MLflow", *load_mlflow(arguments.peer_python, table, patient)),
-            ("maxminus, a route that does nothing", *load(f"{api.url}/health/live")),
-        ]
+        with mlflow_server(arguments.peer_python, table) as peer_url:
+            targets = {
+                "maxminus": (url, body, api.key),
+                "MLflow": (peer_url, {"dataframe_records": [patient]}),
+                "maxminus, a route that does nothing": (f"{api.url}/health/live",),
+            }
+            rounds = [{name: load(*target) for name, target in targets.items()} for _ in range(ROUNDS)]
+        loads = {name: [each[name] for each in rounds] for name in targets}
         explaining = [
             api.ask("wisconsin", patient, explain=True).raise_for_status().elapsed.total_seconds() for _ in range(10)
         ]
@@ -110,12 +104,21 @@ def main() -> None:
         api.post("/v1/models/wisconsin/batch-predictions", files={"file": ("x.csv", file)}).raise_for_status()
         rate = FILE_ROWS / (time.monotonic() - started)
         api.midway(api.submit(dataset, "busy", target="benign", options={"epochs": 100_000}))
-        loads.append(("maxminus, while a job trains", *load(url, body, api.key)))
-    print_table("One patient a request", ["server", "requests a second", "median ms", "p99 ms"], loads)
+        loads["maxminus, while a job trains"] = [load(url, body, api.key) for _ in range(ROUNDS)]
+    print_table(
+        "One patient a request: the median round, and the worst p99",
+        ["server", "requests a second", "median ms", "p99 ms", "worst p99 ms"],
+        [(name, *map(median, zip(*own, strict=True)), max(tail for *_, tail in own)) for name, own in loads.items()],
+    )
+    ratios = sorted(round(each["maxminus"][0] / each["MLflow"][0], 1) for each in rounds)
     print_table(
         "Other",
         ["figure", "value"],
-        [("ms to explain", round(1000 * median(explaining))), ("rows a second", round(rate))],
+        [
+            ("maxminus / MLflow, by round", ratios),
+            ("ms to explain", round(1000 * median(explaining))),
+            ("rows a second", round(rate)),
+        ],
     )
 
 

@@ -64,7 +64,7 @@ class Predictions:
     def __init__(self, context: Context) -> None:
         self._context = context
         # Running the model and flushing the audit trail cost little more for eight patients than for one.
-        self._batcher = Batcher(self._answer_all)
+        self._batcher = Batcher(self._answer_all, linger=0.002)
         self._large = ThreadPoolExecutor(2)
         # One thread loads every model. Spread over many, each one's heap would keep what evicted models had used.
         self._loader = ThreadPoolExecutor(1)
