@@ -23,7 +23,7 @@ def main() -> None:
             api.succeeded(api.submit(dataset, source.name, options={}, **source.job), seconds=3600)
             ours = time.monotonic() - started
             service.wait_until_idle(api.server)
-            source.frame().assign(**{source.target: source.outcomes}).to_csv(file.name, index=False)
+            source.frame().copy().assign(**{source.target: source.outcomes}).to_csv(file.name, index=False)
             peer = [
                 arguments.peer_python,
                 Path(__file__).parent / "peers" / "fit_autogluon.py",

@@ -5,11 +5,13 @@ from math import log
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ml.options import TrainingOptions
 from ml.preprocessing.encoding import fit_encoder
 from ml.schema.features import BooleanFeature, CategoryFeature, NumberFeature
 from ml.training.negatives import Negatives
+from ml.training.network import build_network
 from ml.training.objective import KL_CAP, Objective, consistency, separation
 from ml.training.pace import Pace
 from ml.training.passes import Passes
@@ -98,3 +100,37 @@ def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_unit
     assert filled[:, 3:].any()
     negatives = np.hstack([filled[:, :3].max(axis=0) - filled[:, :3], filled[:, 3:]])
     assert seen[0].numpy() == pytest.approx(np.vstack([encoder(filled), encoder(filled), encoder(negatives)]), abs=1e-5)
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        self.seen.add(operation)
+        return operation(*arguments, **keywords or {})
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [
+        {"model": "swin"},
+        {"model": "transformer", "regularizer": "in-batch", "negative_loss": "kl"},
+        {"model": "dnn", "regularizer": "random"},
+        {"model": "swin-paper"},
+        {"model": "resnet50"},
+    ],
+    ids=lambda chosen: chosen["model"],
+)
+def test_a_step_never_passes_a_value_through_python_so_a_gpu_can_record_it(chosen):
+    cohort, options = cohort_of(clinic(40)), TrainingOptions(**chosen)
+    fold = prepare_fold(cohort.schema, cohort.rows, options, 0, Pace())
+    recipe = choose_recipe(options.model, options, cohort.schema, 40)
+    encoder = fit_encoder(cohort.schema.features, cohort.rows.values, fold.kept, bins=recipe.bins)
+    passes, network = Passes(fold, cohort.rows, encoder, recipe, options, "cpu"), build_network(cohort.schema, recipe)
+    with Operations() as operations:
+        passes.batch_loss(network, torch.arange(2))[0].backward()
+    aten = torch.ops.aten
+    assert aten.nll_loss_backward.default in operations.seen
+    assert not operations.seen & {aten._local_scalar_dense.default, aten.nonzero.default, aten.lift_fresh.default}
