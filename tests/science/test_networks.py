@@ -1,11 +1,16 @@
+import numpy as np
 import pytest
 import torch
 from timm.models.swin_transformer import SwinTransformerStage
 
+from ml.bundle.graph import Branch, join_branches
+from ml.bundle.predictor import onnxruntime  # By way of `ml`, which turns its telemetry off.
+from ml.networks import swin_graph
 from ml.networks.catalogue import NETWORKS
 from ml.networks.comparators import RowImage
 from ml.networks.swin import DIM, TOKENS, TableSwin
 from ml.networks.tokens import PatchEmbedding
+from ml.preprocessing.encoding import Encoder
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -46,3 +51,17 @@ def test_a_row_becomes_an_image_in_reading_order():
     image = RowImage(3)(torch.tensor([[1.0, 2, 3]]))[0, 0]
     assert image.shape == (56, 56)
     assert image[::28, ::28].tolist() == [[1, 2], [3, 0]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_written_graph_answers_as_the_swin_does_whatever_its_weights(seed):
+    torch.manual_seed(seed)
+    network, x = TableSwin([3, 1, 4], 2 + seed, 0.1).eval().requires_grad_(False), torch.randn(1 + 4 * seed, 8)
+    for parameter in network.parameters():
+        parameter.normal_(std=0.2)
+    zeros, ones = np.zeros(8, np.float32), np.ones(8, np.float32)
+    unchanged = Encoder(np.arange(8), zeros, ones, -9 * ones, 9 * ones, zeros)
+    weights = {name: tensor.numpy() for name, tensor in swin_graph.graph_weights(network).items()}
+    model = join_branches({"swin": [Branch(unchanged, swin_graph.GRAPH, weights, np.zeros(2 + seed))]})
+    (served,) = onnxruntime.InferenceSession(model).run(None, {"fold_0": x.numpy()})
+    assert served == pytest.approx(network(x).log_softmax(dim=1).numpy(), abs=1e-5)
