@@ -24,12 +24,14 @@ def assign_parts(labels: Integers, groups: Integers, parts: int, seed: int) -> I
     bulk = np.where(sizes > len(labels) / (10 * parts), sizes, 0)
     order = shuffled[np.lexsort((-bulk[shuffled], class_rows[rarest[shuffled]]))]
 
-    loads = np.zeros((len(class_rows), parts), np.int64)
-    totals = np.zeros(parts, np.int64)
+    # In plain lists, since NumPy takes longer to call than to compare five numbers.
+    loads = [[0] * parts for _ in class_rows]
+    totals = [0] * parts
     part_of_group = np.empty(len(held), np.int64)
-    for group in order:
-        part = np.argmin(loads[rarest[group]] * len(labels) + totals)
+    for group, own_class, counts in zip(order.tolist(), rarest[order].tolist(), held[order].tolist(), strict=True):
+        _, _, part = min(zip(loads[own_class], totals, range(parts), strict=True))
         part_of_group[group] = part
-        loads[:, part] += held[group]
-        totals[part] += sizes[group]
+        for label, count in enumerate(counts):
+            loads[label][part] += count
+        totals[part] += sum(counts)
     return part_of_group[groups]

@@ -1,7 +1,10 @@
 """Training a network on each fold."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import joblib
@@ -28,6 +31,16 @@ from ml.types import Floats
 _INPUT_VARIANCE = 25.0  # What the features' gains share out, however many features there are.
 
 
+@dataclass(frozen=True)
+class _Setup:
+    """What is worked out on the CPU before a fold's network can start."""
+
+    fold: Fold
+    fit: Rows
+    stop: Rows | None
+    encoder: Encoder[Any]
+
+
 def build_network(schema: Schema, recipe: Recipe) -> nn.Module:
     return NETWORKS[recipe.network](channel_counts(schema.features, recipe.bins), len(schema.classes), recipe.dropout)
 
@@ -38,17 +51,23 @@ def fit_networks(
     """All at once on a GPU, and otherwise in turn."""
     device = choose_device()
     torch.set_num_threads(joblib.cpu_count() if recipe.network in HEAVY_NETWORKS else 1)
-    runs = [_fit(*each, recipe, options, device) for each in zip(folds, queries, paces, strict=True)]
+    with ThreadPoolExecutor(len(folds)) as threads:  # One after another, these would keep a GPU waiting.
+        setups = list(threads.map(partial(_set_up, recipe), folds))
+    runs = [_fit(*each, recipe, options, device) for each in zip(setups, queries, paces, strict=True)]
     with _numerics():
         return side_by_side(runs) if device == "cuda" else list(map(finish, runs))
 
 
-def _fit(
-    fold: Fold, queries: Floats, pace: Pace, recipe: Recipe, options: TrainingOptions, device: str
-) -> Steps[Member]:
-    torch.manual_seed(fold.seed)
+def _set_up(recipe: Recipe, fold: Fold) -> _Setup:
     fit, stop = (fold.rows, None) if recipe.patience is None else fold.inner_split()
-    encoder = _encoder(fold, fit, recipe)
+    return _Setup(fold, fit, stop, _encoder(fold, fit, recipe))
+
+
+def _fit(
+    setup: _Setup, queries: Floats, pace: Pace, recipe: Recipe, options: TrainingOptions, device: str
+) -> Steps[Member]:
+    fold, fit, stop, encoder = setup.fold, setup.fit, setup.stop, setup.encoder
+    torch.manual_seed(fold.seed)
     passes = Passes(fold, fit, encoder, recipe, options, device)
 
     network = build_network(fold.schema, recipe)
