@@ -1,12 +1,16 @@
 """The documents that the database keeps for jobs and versions. Changing one needs a migration."""
 
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from app.names import Name
+from ml.cohort.cohort import RowFlow
 from ml.cohort.spec import CohortSpec
 from ml.evaluation.bootstrap import Estimate
+from ml.evaluation.external import ValidationSpec
+from ml.evaluation.population import Characteristic
+from ml.messages import Notice
 from ml.options import TrainingOptions
 from ml.training.result import Record
 from ml.types import Frozen
@@ -31,6 +35,20 @@ class TrainingRequest(CohortSpec):
     about: About = About()
 
 
+class ValidationRequest(ValidationSpec):
+    dataset_id: str
+    """Another labelled table."""
+
+    @classmethod
+    def of_job(cls, request: dict[str, Any]) -> Self:
+        """A job's request also names the version."""
+        return cls.model_validate({name: request[name] for name in cls.model_fields if name in request})
+
+    @property
+    def reading(self) -> ValidationSpec:
+        return ValidationSpec(**{name: getattr(self, name) for name in ValidationSpec.model_fields})
+
+
 class VersionSummary(Frozen):
     """What lists show."""
 
@@ -45,6 +63,16 @@ class VersionSummary(Frozen):
     """From rows that no fitted step saw, each with its 95% interval."""
 
 
+class Recalibration(Frozen):
+    """A recalibrated version's `rows`, `population` and figures are of this table. The rest is of its development."""
+
+    dataset_name: str
+    dataset_sha256: str | None
+    notices: list[Notice]
+    development_rows: RowFlow | None
+    development_population: list[Characteristic]
+
+
 class VersionRecord(Record):
     request: TrainingRequest
     dataset_name: str
@@ -52,6 +80,11 @@ class VersionRecord(Record):
     """Of the file that the model was trained on."""
     recalibrated_from: int | None = None
     """The version whose probabilities this one adjusts."""
+    recalibration: Recalibration | None = None
+
+    @property
+    def development_population(self) -> list[Characteristic]:
+        return self.recalibration.development_population if self.recalibration else self.population
 
     @property
     def summary(self) -> VersionSummary:

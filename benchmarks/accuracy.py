@@ -19,14 +19,15 @@ from ml.bundle.predictor import Predictor
 from ml.evaluation.blend import fit_blend
 from ml.options import TrainingOptions
 from ml.prediction.answers import answer
-from ml.prediction.inputs import read_rows
+from ml.prediction.inputs import Inputs, read_rows
 from ml.schema.survey import in_natural_order
 from ml.tables.reading import read_table
 from ml.training.crossing import cross_train
 from ml.training.pipeline import assemble
-from ml.types import Flags, Floats
+from ml.types import Floats
 
 BLANKED = 0.3
+SETS_BLANKED = (0.0, BLANKED, 0.5)
 
 
 def run_fold(source: Source, fold: int) -> dict[str, Any]:
@@ -38,9 +39,9 @@ def run_fold(source: Source, fold: int) -> dict[str, Any]:
 
     frame = source.frame()
     inputs = read_rows(cohort.schema, read_table(source.csv(test)))
-    own_blanks = _blanks(source, fold)[:, [frame.columns.get_loc(feature.name) for feature in cohort.schema.features]]
+    draws = _draws(source, fold)[:, [frame.columns.get_loc(feature.name) for feature in cohort.schema.features]]
+    blanked = {share: np.where(draws < share, np.nan, inputs.values) for share in SETS_BLANKED}
     outcomes = np.array(source.outcomes)
-    answers = answer(predictor, inputs)
     by_learner = predictor.learner_log_probabilities(inputs.values)
     # What `model: swin` would serve: the same five networks, calibrated alone.
     swin = fit_blend(crossing.log_probabilities[:1], crossing.unseen.labels)
@@ -49,9 +50,22 @@ def run_fold(source: Source, fold: int) -> dict[str, Any]:
         "labels": [classes.index(outcome) for outcome in outcomes[test]],
         "default": predictor.manifest.blend.probabilities(by_learner),
         "swin": swin.probabilities(by_learner[:1]),
-        "default_blanked": predictor.probabilities(np.where(own_blanks, np.nan, inputs.values)),
+        "default_blanked": predictor.probabilities(blanked[BLANKED]),
         "reported_auroc": trained.record.performance.metrics["auroc"].value,
-        "covered": [outcome in each.prediction_set for outcome, each in zip(outcomes[test], answers, strict=True)],
+        **{
+            f"{name} {share}": each
+            for share, values in blanked.items()
+            for name, each in _sets(predictor, values, outcomes[test].tolist()).items()
+        },
+    }
+
+
+def _sets(predictor: Predictor, values: Floats, outcomes: list[str]) -> dict[str, list[Any]]:
+    answers = answer(predictor, Inputs(values))
+    return {
+        "covered": [outcome in each.prediction_set for outcome, each in zip(outcomes, answers, strict=True)],
+        "size": [len(each.prediction_set) for each in answers],
+        "warned": [bool(each.warnings) for each in answers],
         "abstained": [each.label is None for each in answers],
     }
 
@@ -64,11 +78,12 @@ def run_blanked_catboost(source: Source, fold: int) -> Floats:
         cat_features=list(filled), thread_count=1, allow_writing_files=False, logging_level="Silent"
     )
     peer.fit(frame.iloc[train].fillna(filled), [classes.index(outcome) for outcome in np.array(source.outcomes)[train]])
-    return peer.predict_proba(frame.iloc[test].mask(_blanks(source, fold)).fillna(filled))
+    return peer.predict_proba(frame.iloc[test].mask(_draws(source, fold) < BLANKED).fillna(filled))
 
 
-def _blanks(source: Source, fold: int) -> Flags:
-    return np.random.default_rng(fold).random((len(source.splits()[fold][1]), source.frame().shape[1])) < BLANKED
+def _draws(source: Source, fold: int) -> Floats:
+    """A cell is blanked where its draw is below the share."""
+    return np.random.default_rng(fold).random((len(source.splits()[fold][1]), source.frame().shape[1]))
 
 
 def auroc(labels: list[int], probabilities: Floats) -> float:
@@ -106,24 +121,47 @@ def report_honesty(folds: dict[str, list[dict[str, Any]]]) -> None:
         np.mean([fold["reported_auroc"] - auroc(fold["labels"], np.array(fold["default"])) for fold in own])
         for own in folds.values()
     ]
-    by_rarity: dict[str, list[bool]] = {"commonest": [], "rarest": [], "other": []}
-    coverages = []
-    for own in folds.values():
-        labels, covered = _pooled(own, "labels"), _pooled(own, "covered")
-        order = np.argsort(np.bincount(labels))
-        for label in order:
-            by_rarity[{order[0]: "rarest", order[-1]: "commonest"}.get(label, "other")] += covered[
-                labels == label
-            ].tolist()
-            coverages.append(covered[labels == label].mean())
     rows = [
         ("reported minus held-out AUROC, mean", float(np.mean(gaps))),
         ("the same, mean size by table", float(np.mean(np.abs(gaps)))),
-        *((f"set coverage, {name} classes pooled", float(np.mean(each))) for name, each in by_rarity.items()),
-        ("set coverage, lowest of any one class", float(min(coverages))),
-        ("abstained, pooled", f"{np.concatenate([_pooled(own, 'abstained') for own in folds.values()]).mean():.2%}"),
     ]
     print_table("The report against held-out rows", ["figure", "value"], rows)
+
+
+def report_sets(folds: dict[str, list[dict[str, Any]]]) -> None:
+    labels = {table: _pooled(own, "labels") for table, own in folds.items()}
+    is_rarest = np.concatenate([own == np.bincount(own).argmin() for own in labels.values()])
+    is_of_two = np.concatenate([np.full(len(own), own.max() == 1) for own in labels.values()])
+    columns = []
+    for share in SETS_BLANKED:
+        covered, size, warned, abstained = (
+            np.concatenate([_pooled(own, f"{name} {share}") for own in folds.values()])
+            for name in ("covered", "size", "warned", "abstained")
+        )
+        by_table = {table: _pooled(own, f"covered {share}") for table, own in folds.items()}
+        by_class = {
+            f"{table}, {np.sum(own == label)} rows": by_table[table][own == label].mean()
+            for table, own in labels.items()
+            for label in np.unique(own)
+        }
+        worst_table, worst_class = (
+            min(by_table, key=lambda table: by_table[table].mean()),
+            min(by_class, key=by_class.get),
+        )
+        columns.append(
+            {
+                "coverage, pooled": f"{covered.mean():.1%}",
+                "of each table's rarest class, pooled": f"{covered[is_rarest].mean():.1%}",
+                "of the lowest table": f"{by_table[worst_table].mean():.1%} ({worst_table})",
+                "of the lowest class": f"{by_class[worst_class]:.1%} ({worst_class})",
+                "mean size, two classes": f"{size[is_of_two].mean():.2f}",
+                "mean size, more classes": f"{size[~is_of_two].mean():.2f}",
+                "warned of gaps": f"{warned.mean():.1%}",
+                "abstained on": f"{abstained.mean():.1%}",
+            }
+        )
+    rows = [(name, *(column[name] for column in columns)) for name in columns[0]]
+    print_table("Prediction sets", ["cells blanked", *(f"{share:.0%}" for share in SETS_BLANKED)], rows)
 
 
 def _pooled(folds: list[dict[str, Any]], field: str) -> Any:
@@ -151,6 +189,7 @@ def main() -> None:
         peers.setdefault(row["table"], {})[row["peer"]] = float(row["log_loss"])
     report_accuracy(folds, peers)
     report_honesty(folds)
+    report_sets(folds)
 
 
 if __name__ == "__main__":

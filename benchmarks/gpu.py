@@ -16,13 +16,13 @@ from ml import synthetic
 from ml.cohort.building import build_cohort
 from ml.cohort.cohort import Cohort
 from ml.cohort.spec import CohortSpec
-from ml.options import NetworkName, TrainingOptions
+from ml.options import HEAVY_NETWORKS, NetworkName, TrainingOptions
 from ml.tables.reading import read_table
 from ml.training.network import fit_networks
 from ml.training.pace import Pace
 from ml.training.pipeline import train_model
 from ml.training.preparation import prepare_fold
-from ml.training.recipe import HEAVY_NETWORKS, choose_recipe
+from ml.training.recipe import choose_recipe
 
 # Each network, with its table's rows and the members that a job trains.
 NETWORKS: list[tuple[NetworkName, int, int]] = [("swin", 5_000, 5), ("swin-paper", 320, 1), ("resnet50", 320, 1)]

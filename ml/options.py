@@ -12,6 +12,8 @@ Regularizer = Literal["max-minus", "in-batch", "random", "r-drop", "none"]
 NegativeLoss = Literal["mse", "kl"]
 Imputation = Literal["mode", "random", "bayes", "constant"]
 
+HEAVY_NETWORKS = ("swin-paper", "resnet50")
+
 # The members of `auto`, and the shares of the blend that they start from.
 BLEND_SHARES: dict[Learner, float] = {"swin": 0.3, "logistic": 0.15, "trees": 0.55}
 

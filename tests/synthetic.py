@@ -28,6 +28,24 @@ def clinic(rows=240, seed=0, shift=0.0):
     }
 
 
+def hospitals(rows=200):
+    """Three centres, of which the west's patients are far sicker than their features show."""
+    parts = [clinic(rows, seed=20 + at, shift=shift) for at, shift in enumerate((0, 0, 2.5))]
+    days = np.datetime64("2020-01-01") + np.random.default_rng(0).permutation(3 * rows)
+    return joined(*parts) | {
+        "centre": np.repeat(["north", "south", "west"], rows).tolist(),
+        "admitted": list(map(str, days)),
+    }
+
+
+def joined(*tables):
+    return {name: [value for table in tables for value in table[name]] for name in tables[0]}
+
+
+def rows_of(columns, chosen):
+    return {name: [values[row] for row in chosen] for name, values in columns.items()}
+
+
 def numeric(values, labels):
     return {**{f"x{at}": column.round(4).tolist() for at, column in enumerate(values.T)}, "outcome": list(labels)}
 

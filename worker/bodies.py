@@ -4,11 +4,12 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from dataclasses import replace
 
 from ml.bundle.format import Bundle
 from ml.cohort.building import build_cohort
-from ml.evaluation.validation import check_unseen, read_external, validate
+from ml.evaluation.external import read_external
+from ml.evaluation.lineage import leave_out_seen
+from ml.evaluation.validation import validate
 from ml.messages import ExplainedError, TrainingError
 from ml.tables.table import Table
 from ml.training.pace import Progress
@@ -31,11 +32,8 @@ def run_training(order: TrainingOrder, report: Report) -> Trained:
 def run_validation(order: ValidationOrder, report: Report) -> Validated:
     report(Progress(stage="reading the table", fraction=0.05))
     bundle = Bundle.from_bytes(order.bundle)
-    table = Table.from_bytes(order.table)
-    external = read_external(bundle.manifest.table, table)
-    if order.development is not None:
-        overlap = check_unseen(bundle.manifest.table, table, external.rows, Table.from_bytes(order.development))
-        external = replace(external, notices=[*external.notices, *overlap])
+    schema = bundle.manifest.table
+    external = leave_out_seen(schema, read_external(schema, Table.from_bytes(order.table), order.spec), order.sources)
     report(Progress(stage="evaluating", fraction=0.3))
     return Validated(*validate(bundle, external, order.population))
 

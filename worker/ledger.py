@@ -5,9 +5,10 @@ from sqlalchemy.orm import Session
 from app.db import blobs, job_states
 from app.db.job_states import Claim
 from app.db.tables import Dataset, Job, ModelVersion, Validation
-from app.records import TrainingRequest, ValidationSummary, VersionRecord
-from app.services import audit, datasets, registry
+from app.records import TrainingRequest, ValidationRequest, ValidationSummary, VersionRecord
+from app.services import audit, datasets, lineage, registry
 from app.services.context import Context
+from ml.evaluation.external import ValidationSpec
 from ml.training.result import Trained
 from worker.orders import Order, TrainingOrder, Validated, ValidationOrder
 
@@ -19,9 +20,14 @@ def read_order(context: Context, claim: Claim) -> Order:
         if job.kind == "train":
             return TrainingOrder(job.id, table, TrainingRequest.model_validate(job.request), context.settings.limits)
         version = registry.find(session, job.model_name, str(job.version))
-        development = datasets.stored_table(session, version.dataset_id) if version.dataset_id else None
-        population = registry.record_of(version).population
-        return ValidationOrder(job.id, table, blobs.read(session, version.bundle_id), population, development)
+        return ValidationOrder(
+            job.id,
+            table,
+            blobs.read(session, version.bundle_id),
+            registry.record_of(version).development_population,
+            ValidationRequest.of_job(job.request).reading,
+            lineage.sources(session, version),
+        )
 
 
 def store(context: Context, claim: Claim, outcome: Trained | Validated) -> bool:
@@ -53,6 +59,7 @@ def _register(session: Session, job: Job, dataset: Dataset, trained: Trained, sc
         label_review=trained.label_review.model_dump(),
     )
     registry.register(session, version, record, actor=job.created_by)
+    lineage.record(session, version, ValidationSpec(group=request.group), trained.digests)
     job.version = version.version
     audit.record(
         session, audit.entry(job.created_by, "register", subject=job.id, model=version.name, version=version.version)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from app.records import TrainingRequest
+from ml.evaluation.external import ValidationSpec
+from ml.evaluation.lineage import Source
 from ml.evaluation.population import Characteristic
 from ml.evaluation.scored import Scored
 from ml.evaluation.validation import Validation
@@ -23,7 +25,8 @@ class ValidationOrder:
     table: bytes
     bundle: bytes
     population: list[Characteristic]
-    development: bytes | None  # The training table, unless it has been deleted.
+    spec: ValidationSpec
+    sources: list[Source]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security, params
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.types import Message
@@ -15,6 +16,7 @@ from app.db.tables import Role
 from app.errors import UnauthorizedError
 from app.services.context import Actor, Context
 from ml.limits import MEGABYTE
+from ml.messages import quote, suggestion
 
 MOST_JSON_BYTES = 16 * MEGABYTE
 _MOST_FIELDS = 20_000
@@ -79,6 +81,7 @@ class GuardedRoute(APIRoute):
     """FastAPI spools a whole upload before it runs a dependency, so the key is checked here instead."""
 
     role: ClassVar[Role]
+    refuses_unknown_parameters: ClassVar[bool] = False
 
     async def identify(self, request: Request) -> Actor:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
@@ -90,10 +93,13 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         takes_json = self.body_field is not None and not isinstance(self.body_field.field_info, params.Form)
+        parameters = _query_parameters(self.dependant)
 
         async def guarded(request: Request) -> Response:
             request.state.actor = await self.identify(request)
             request.state.actor.require(self.role)
+            if self.refuses_unknown_parameters and request.scope["query_string"]:
+                _check_parameters(request, parameters)
             is_upload = not takes_json and request.headers.get("content-type", "").lower().startswith("multipart/")
             most = request.app.state.context.settings.max_bytes + _FORM_BYTES if is_upload else MOST_JSON_BYTES
             return await handle(BoundedRequest(request, most))
@@ -101,9 +107,21 @@ class GuardedRoute(APIRoute):
         return guarded
 
 
+def _query_parameters(dependant: Dependant) -> set[str]:
+    return {each.alias for each in dependant.query_params}.union(*map(_query_parameters, dependant.dependencies))
+
+
+def _check_parameters(request: Request, known: set[str]) -> None:
+    """A misspelt `threshold` would otherwise give figures at another threshold."""
+    for name in request.query_params:
+        if name not in known:
+            hint = suggestion(name, known) if known else "It takes none."
+            raise HTTPException(422, f"This route has no parameter {quote(name)}. {hint}")
+
+
 def router(role: Role, tag: str, prefix: str = "/v1") -> APIRouter:
     """Routes that need a key with at least this role."""
-    route_class = type("GuardedRoute", (GuardedRoute,), {"role": role})
+    route_class = type("GuardedRoute", (GuardedRoute,), {"role": role, "refuses_unknown_parameters": True})
     return APIRouter(
         prefix=prefix, tags=[tag], route_class=route_class, dependencies=[Security(_BEARER)], responses=_COMMON_PROBLEMS
     )

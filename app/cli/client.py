@@ -61,11 +61,15 @@ def segment(name: str) -> str:
     return quote(name, safe="")
 
 
-def job_request(file: Path, given: dict[str, Any], options: list[str], more: str) -> dict[str, Any]:
+def job_fields(text: str) -> dict[str, Any]:
     try:
-        request = dict(json.loads(more))
+        return dict(json.loads(text))
     except (ValueError, TypeError):
         raise ExplainedError("invalid_request", "--job must be a JSON object.") from None
+
+
+def job_request(file: Path, given: dict[str, Any], options: list[str], more: str) -> dict[str, Any]:
+    request = job_fields(more)
     request.setdefault("name", suggested_name(file.name.split(".")[0]))
     for name, _, text in (option.partition("=") for option in options):
         request.setdefault("options", {})[name] = text

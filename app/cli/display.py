@@ -10,30 +10,62 @@ from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 from app.cli.client import Service, segment
 from app.folders import open_private
 from app.reports.templating import METRIC_NAMES
+from ml.cohort.study import Study
 from ml.messages import ExplainedError
 
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)  # A column may be named [red].
 
 
 def train_and_show(service: Service, filename: str, data: bytes, request: dict[str, Any]) -> None:
+    job = _submit(service, "/v1/jobs", filename, data, request)
+    for heading, statement, is_caution in Study(**job["study"]).statements:
+        console.print(_printable(f"{heading}: {statement}"), style="yellow" if is_caution else None)
+    _show_notices(job["notices"], style="yellow")
+    model = _wait_for(service, job)["model"]
+    _show_version(service.call("GET", f"/v1/models/{segment(model['name'])}/versions/{model['version']}").json())
+
+
+def validate_and_show(
+    service: Service, version: str, file: Path, request: dict[str, Any], *, recalibrate: bool
+) -> None:
+    """`version` is its address."""
+    job = _wait_for(service, _submit(service, f"{version}/validations", file.name, file.read_bytes(), request))
+    name, number = job["model"]["name"], job["model"]["version"]
+    path = f"/v1/models/{segment(name)}/versions/{number}/validations/{job['id']}"
+    validation = service.call("GET", path).json()
+    console.print(f"\n{name}, version {number}, on {validation['rows']['used']:,} rows", style="bold")
+    _show_notices(validation["notices"], style="yellow")
+    _show_metrics(validation["metrics"])
+    _show_verdict(validation["verdict"])
+    console.print(f"The report is at {path}/report.")
+    if recalibrate:
+        console.print("\nRecalibrated:", end="")
+        _show_version(service.call("POST", f"{path}/recalibration").json())
+
+
+def _submit(service: Service, path: str, filename: str, data: bytes, request: dict[str, Any]) -> dict[str, Any]:
+    """Upload a table, and ask for a job on it."""
     dataset = service.call("POST", "/v1/datasets", files={"file": (filename, data)}).json()
     missing = sum(column["missing"] for column in dataset["columns"])
     console.print(
         f"Read {dataset['rows']:,} rows and {len(dataset['columns'])} columns, with {missing:,} cells missing."
     )
-    for notice in dataset["notices"]:
-        console.print(_printable(f"  {notice['column'] or 'The file'}: {notice['message']}"), style="dim")
+    _show_notices(dataset["notices"], style="dim")
     try:
-        job = service.call("POST", "/v1/jobs", json=request | {"dataset_id": dataset["id"]}).json()
+        return dict(service.call("POST", path, json=request | {"dataset_id": dataset["id"]}).json())
     except ExplainedError:
         service.call("DELETE", f"/v1/datasets/{dataset['id']}")  # A refused command leaves nothing behind.
         raise
-    model = _wait_for(service, job)["model"]
-    _show_version(service.call("GET", f"/v1/models/{segment(model['name'])}/versions/{model['version']}").json())
+
+
+def _show_notices(notices: Iterable[dict[str, Any]], style: str) -> None:
+    for notice in notices:
+        console.print(_printable(f"  {notice['column'] or 'The file'}: {notice['message']}"), style=style)
 
 
 def write_scores(csv: bytes, output: Path | None) -> None:
@@ -71,16 +103,42 @@ def _show_version(version: dict[str, Any]) -> None:
     positive = "" if version["positive_class"] is None else f" (positive class: {version['positive_class']})"
     console.print(f"\n{version['name']}, version {version['version']}", style="bold")
     console.print(_printable(f"Predicts {version['target']}{positive} from {len(version['features'])} features."))
-    table = Table("Figure", "Value", "95% interval", box=box.SIMPLE_HEAD)
-    for name, figure in version["metrics"].items():
-        table.add_row(METRIC_NAMES[name], f"{figure['value']:.3f}", f"{figure['low']:.3f} to {figure['high']:.3f}")
-    console.print(table)
-    console.print(version["method"])
-    for finding in filter(None, (version["comparison"], version["sample_size"])):
-        console.print(finding["verdict"])
+    _show_metrics(version["metrics"])
+    console.print(_printable(version["method"]))
+    if version["by_site"] or version["by_time"]:
+        _show_held_out(version)
+    if version["rows_removed_by_fold"] and not version["recalibration"]:
+        console.print(f"Rows that label cleaning left out of each fold: {version['rows_removed_by_fold']}.")
+    _show_verdict(version["verdict"])
     if "champion" not in version["aliases"]:
         console.print(
             f"An earlier version still serves. Promote this one, or predict with --version {version['version']}."
+        )
+
+
+def _show_metrics(metrics: dict[str, dict[str, float]]) -> None:
+    table = Table("Figure", "Value", "95% interval", box=box.SIMPLE_HEAD)
+    for name, figure in metrics.items():
+        table.add_row(METRIC_NAMES[name], f"{figure['value']:.3f}", f"{figure['low']:.3f} to {figure['high']:.3f}")
+    console.print(table)
+
+
+def _show_held_out(version: dict[str, Any]) -> None:
+    lines = [(each["site"], each) for each in version["by_site"]]
+    if latest := version["by_time"]:
+        lines.append((f"From {latest['from']}", latest))
+    table = Table("Left out", "Rows", "AUROC", "Calibration intercept", box=box.SIMPLE_HEAD)
+    for name, each in lines:
+        figures = (each["metrics"].get(metric) for metric in ("auroc", "calibration_intercept"))
+        cells = ("{value:.2f} ({low:.2f} to {high:.2f})".format(**figure) if figure else "–" for figure in figures)
+        table.add_row(Text(_printable(name)), f"{each['rows']:,}", *cells)
+    console.print(table)
+
+
+def _show_verdict(findings: list[dict[str, Any]]) -> None:
+    for each in findings:
+        console.print(
+            _printable(f"{each['heading']}: {each['answer']}"), style=None if each["is_reassuring"] else "yellow"
         )
 
 

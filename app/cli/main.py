@@ -26,6 +26,7 @@ DataDir = Annotated[
     Path | None, typer.Option(envvar="MAXMINUS_DATA_DIR", help="Holds the embedded database and the first key.")
 ]
 Url = Annotated[str, typer.Option(envvar="MAXMINUS_URL", help="Where the service runs.")]
+Version = Annotated[str, typer.Option(help="A version's number or an alias.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 InputFile = Annotated[
@@ -71,6 +72,10 @@ def train(
     name: Annotated[str | None, typer.Option(help="The model's name. By default the file's.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column not to train on. Repeat for more.")] = None,
     group: Annotated[str | None, typer.Option(help="The column that identifies a patient.")] = None,
+    site: Annotated[str | None, typer.Option(help="The column of sites. Each is also left out in turn.")] = None,
+    date: Annotated[
+        str | None, typer.Option(help="The column of dates. The latest patients are also left out.")
+    ] = None,
     positive_class: Annotated[str | None, typer.Option(help="Of two classes, the event.")] = None,
     option: Annotated[
         list[str] | None, typer.Option(help="A job option, such as model=logistic. Repeat for more.")
@@ -85,6 +90,8 @@ def train(
         "name": name,
         "exclude": exclude,
         "group": group,
+        "site": site,
+        "date": date,
         "positive_class": positive_class,
     }
     request = client.job_request(file, given, option or [], job)
@@ -92,10 +99,27 @@ def train(
 
 
 @commands.command()
+def validate(
+    name: str,
+    file: InputFile,
+    version: Version = "champion",
+    job: Annotated[str, typer.Option(help="`rename`, `exclude`, `group` and `columns`, as JSON.")] = "{}",
+    recalibrate: Annotated[
+        bool, typer.Option("--recalibrate", help="Also make a version that fits this table.")
+    ] = False,
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Upload another labelled table to a running service, and show how a model does on it."""
+    path = f"/v1/models/{client.segment(name)}/versions/{client.segment(version)}"
+    display.validate_and_show(Service.find(url, data_dir), path, file, client.job_fields(job), recalibrate=recalibrate)
+
+
+@commands.command()
 def predict(
     name: str,
     file: InputFile,
-    version: Annotated[str, typer.Option(help="A version's number or an alias.")] = "champion",
+    version: Version = "champion",
     output: OutputFile = None,
     url: Url = DEFAULT_URL,
     data_dir: DataDir = None,

@@ -194,6 +194,18 @@ class ModelVersion(Base):
     aliases: Mapped[list["Alias"]] = relationship(lazy="selectin", viewonly=True, order_by="Alias.alias")
 
 
+class VersionSource(Base):
+    """A table that a version was trained on or recalibrated to, so that its rows never validate that version."""
+
+    __tablename__ = "version_sources"
+
+    version_id: Mapped[str] = mapped_column(ForeignKey("model_versions.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    dataset_id: Mapped[SourceDataset]
+    reading: Mapped[Document]
+    digests: Mapped[bytes]  # They outlive the dataset, and no route gives them out.
+
+
 class Alias(Base):
     __tablename__ = "aliases"
 

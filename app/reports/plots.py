@@ -49,6 +49,7 @@ class Plots:
     by_class: dict[str, list[Plot]]
     importance: Plot
     learning: Plot | None
+    forest: Plot | None
 
 
 def plot_evidence(evidence: Evidence) -> Plots:
@@ -59,7 +60,10 @@ def plot_evidence(evidence: Evidence) -> Plots:
     }
     histories = [each for each in evidence.record.learning_curves if each.training_loss]
     learning = learning_curves([each.validation_loss for each in histories], [each.training_loss for each in histories])
-    return Plots(by_class, _importance(evidence.record.importance[:15]), learning if histories else None)
+    importance = _importance(evidence.record.importance[:15])
+    return Plots(
+        by_class, importance, learning if histories else None, _forest(evidence) if evidence.held_out else None
+    )
 
 
 def learning_curves(validation: Sequence[Sequence[float]], training: Sequence[Sequence[float]] = ()) -> Plot:
@@ -118,6 +122,32 @@ def _class_plots(curves: Curves, prevalence: float) -> list[Plot]:
         )
     risks.legend(loc="upper center")
     return [_finish(axes) for axes in (roc, precision, calibration, decision, risks)]
+
+
+def _forest(evidence: Evidence) -> Plot:
+    """Each site's AUROC beside that of all rows mixed, and its calibration intercept if there is an event."""
+    names, lines = zip(*evidence.held_out, strict=True)
+    height = 1.1 + 0.26 * len(names)
+    ranking = _axes("With each left out of training", "AUROC", "", size=(9, height), left=1.9)
+    ranking.set_position((1.9 / 9, 0.5 / height, 3.2 / 9, 1 - 0.85 / height))
+    mixed = evidence.performance.metrics["auroc"]
+    ranking.axvspan(mixed.low, mixed.high, color=GREY, alpha=0.2, linewidth=0)
+    ranking.axvline(mixed.value, linestyle=":", color=GREY)
+    ranking.set_xlabel("AUROC (grey: all rows mixed)")
+    panels = {"auroc": ranking}
+    if any("calibration_intercept" in each.metrics for each in lines):
+        level = ranking.figure.add_axes((5.6 / 9, 0.5 / height, 3.2 / 9, 1 - 0.85 / height))
+        level.axvline(0, linestyle=":", color=GREY)
+        level.set(xlabel="Calibration intercept", yticks=[])
+        panels["calibration_intercept"] = level
+    for name, axes in panels.items():
+        for place, each in enumerate(lines):
+            if figure := each.metrics.get(name):
+                axes.hlines(place, figure.low, figure.high, color=TEAL)
+                axes.plot(figure.value, place, "s", color=TEAL, markersize=5)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+    ranking.set_yticks(range(len(names)), list(map(_short, names)))
+    return _finish(ranking)
 
 
 def _importance(ranked: Sequence[Importance]) -> Plot:

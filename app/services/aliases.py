@@ -13,7 +13,9 @@ from ml.messages import quote
 def promote(context: Context, actor: Actor, *, name: str, alias: str, version: int) -> AliasChange:
     with context.session() as session, session.begin():
         registry.hold_name(session, name)
-        return _point(session, actor, alias, registry.find(session, name, str(version)), is_rollback=False)
+        found = registry.find(session, name, str(version))
+        registry.check_outcome(session, name, found.summary["target"], found.summary["classes"])
+        return _point(session, actor, alias, found, is_rollback=False)
 
 
 def roll_back(context: Context, actor: Actor, *, name: str, alias: str) -> AliasChange:

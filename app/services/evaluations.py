@@ -7,15 +7,18 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.db import blobs
-from app.db.tables import ModelVersion, Validation
+from app.db.tables import Job, ModelVersion, Validation
 from app.errors import NotFoundError
 from app.isolation import isolated
-from app.records import ValidationSummary
+from app.records import Recalibration, ValidationRequest, ValidationSummary, VersionRecord
 from app.reports.evidence import Evidence
-from app.services import audit, datasets, offloaded, registry
+from app.services import audit, datasets, lineage, offloaded, registry
 from app.services.context import Actor, Context, Page, Window, read_page
 from ml.evaluation import validation as external
+from ml.evaluation.external import ValidationSpec
 from ml.evaluation.scored import Decision
+from ml.schema.features import Feature
+from ml.schema.profiling import ColumnOverride
 
 
 def gather(
@@ -26,6 +29,7 @@ def gather(
     version: str,
     validation_id: str | None = None,
     threshold: float | None = None,
+    positive_class: str | None = None,
     subgroups: Sequence[str] = (),
 ) -> Evidence:
     with context.session() as session:
@@ -33,22 +37,29 @@ def gather(
         record = registry.record_of(found)
         stored = None if validation_id is None else _find_validation(session, found, validation_id)
         validation = external.Validation.model_validate(stored.record) if stored else None
-        scored = table = b""
-        if threshold is not None or subgroups:
+        decision = Decision.of(record.table, threshold, positive_class)
+        is_remeasured = threshold is not None or decision.positive != Decision.of(record.table).positive
+        scored, table, reading = b"", b"", ValidationSpec()
+        if is_remeasured or subgroups:
             actor.require("train")  # Figures cut finely enough can show single rows.
             scored = _scored_rows(session, stored or found)
-            table = datasets.stored_table(session, (stored or found).dataset_id) if subgroups else b""
+        if subgroups:
+            table = datasets.stored_table(session, (stored or found).dataset_id)
+            reading = _reading_of(session, stored) if stored else lineage.last_reading(session, found)
 
-    decision = Decision.of(record.table, threshold)
     performance = (validation or record).performance
-    if threshold is not None:
+    if is_remeasured:
         performance = isolated(partial(offloaded.measure_again, scored, decision), len(scored))
     by_subgroup = []
     if subgroups:
-        work = partial(offloaded.measure_by, table, list(dict.fromkeys(subgroups)), scored, decision)
+        known: dict[str, Feature | ColumnOverride] = {**record.request.columns}
+        known |= {feature.name: feature for feature in record.table.features}
+        readings = {column: known.get(column, ColumnOverride()) for column in subgroups}
+        work = partial(offloaded.measure_by, table, reading, readings, scored, decision)
         by_subgroup = isolated(work, len(table) + len(scored))
     validated_on = ValidationSummary.model_validate(stored.summary) if stored else None
-    return Evidence(name, found.version, record, performance, by_subgroup, validation, validated_on)
+    event = None if decision.positive is None else decision.classes[decision.positive]
+    return Evidence(name, found.version, record, event, performance, by_subgroup, validation, validated_on)
 
 
 def search_validations(context: Context, window: Window, *, name: str, version: str) -> Page[Validation]:
@@ -63,16 +74,14 @@ def recalibrate(context: Context, actor: Actor, *, name: str, version: str, vali
         parent = registry.find(session, name, version)
         stored = _find_validation(session, parent, validation_id)
         bundle, scored = blobs.read(session, parent.bundle_id), _scored_rows(session, stored)
+        table, reading = datasets.stored_table(session, stored.dataset_id), _reading_of(session, stored)
         record, validation = registry.record_of(parent), external.Validation.model_validate(stored.record)
-    bundle, scored, performance = isolated(partial(offloaded.recalibrate, bundle, scored), len(bundle) + len(scored))
-    method = (
-        f"Version {parent.version} with a new calibration slope and intercept, fitted on the {performance.rows:,} rows "
-        f"of {stored.summary['dataset_name']}. Each row was scored with those fitted on the other four folds."
-    )
-    changes = {"method": method, "performance": performance, "rows": validation.rows, "comparison": None}
-    record = record.model_copy(update=changes | {"recalibrated_from": parent.version})
+    work = partial(offloaded.recalibrate, bundle, scored, table, reading)
+    result = isolated(work, len(bundle) + len(scored) + len(table))
+    summary = ValidationSummary.model_validate(stored.summary)
+    record = _recalibrated_record(record, parent.version, summary, validation, result)
     with (
-        blobs.staged(context.engine, bundle, scored) as (bundle_id, scored_id),
+        blobs.staged(context.engine, result.bundle, result.scored.to_bytes()) as (bundle_id, scored_id),
         context.session() as session,
         session.begin(),
     ):
@@ -81,10 +90,47 @@ def recalibrate(context: Context, actor: Actor, *, name: str, version: str, vali
             name=name, dataset_id=dataset.id, bundle_id=bundle_id, scored_id=scored_id, label_review={}
         )
         registry.register(session, child, record, actor=actor.name)
+        # Found again now that the name is locked, since a deleted parent would pass no lineage on.
+        lineage.record(session, child, reading, result.digests, registry.find(session, name, str(parent.version)))
         audit.record(
             session, audit.entry(actor.name, "recalibrate", subject=stored.id, model=name, version=child.version)
         )
     return child.version
+
+
+def _recalibrated_record(
+    record: VersionRecord,
+    parent: int,
+    table: ValidationSummary,
+    validation: external.Validation,
+    result: external.Recalibrated,
+) -> VersionRecord:
+    recalibration = Recalibration(
+        dataset_name=table.dataset_name,
+        dataset_sha256=table.dataset_sha256,
+        notices=validation.notices,
+        development_rows=record.recalibration.development_rows if record.recalibration else record.rows,
+        development_population=record.development_population,
+    )
+    method = (
+        f"Version {parent} with a new calibration slope and intercept, fitted on the {validation.rows.used:,} rows "
+        f"of {table.dataset_name}. Each row was scored with those fitted on the other four folds."
+    )
+    of_these_rows = {
+        "method": method,
+        "rows": validation.rows,
+        "population": [shift.validation for shift in validation.population],
+        "performance": result.performance,
+        "gaps": result.gaps,
+    }
+    outdated: dict[str, object] = {"comparison": None, "by_site": [], "by_time": None}
+    return record.model_copy(
+        update=of_these_rows | outdated | {"recalibrated_from": parent, "recalibration": recalibration}
+    )
+
+
+def _reading_of(session: Session, validation: Validation) -> ValidationSpec:
+    return ValidationRequest.of_job(session.get_one(Job, validation.id).request).reading
 
 
 def _find_validation(session: Session, version: ModelVersion, validation_id: str) -> Validation:

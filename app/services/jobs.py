@@ -10,13 +10,28 @@ from app.db import job_states
 from app.db.tables import Job
 from app.errors import BusyError, ConflictError, NotFoundError
 from app.isolation import isolated
-from app.records import TrainingRequest
-from app.services import audit, datasets, offloaded, registry
+from app.records import TrainingRequest, ValidationRequest
+from app.services import audit, datasets, lineage, offloaded, registry
 from app.services.context import Actor, Context, Page, Window, read_page
 from ml.cohort.spec import CohortSpec
+from ml.messages import InputError
 
 
-def train(context: Context, actor: Actor, request: TrainingRequest, *, idempotency_key: str | None = None) -> Job:
+class UnknownEventError(InputError):
+    def __init__(self, classes: list[str]) -> None:
+        super().__init__("positive_class_needed", "The table does not say which class is the event. Please choose.")
+        self.classes = classes
+
+
+def train(
+    context: Context,
+    actor: Actor,
+    request: TrainingRequest,
+    *,
+    idempotency_key: str | None = None,
+    ask_for_event: bool = False,
+) -> Job:
+    """With `ask_for_event`, two classes whose event is unknown raise UnknownEventError in place of training."""
     job = Job(kind="train", dataset_id=request.dataset_id, model_name=request.name, request=request.model_dump())
     job.created_by, job.idempotency_key = actor.name, idempotency_key
     with context.session() as session:
@@ -24,26 +39,37 @@ def train(context: Context, actor: Actor, request: TrainingRequest, *, idempoten
             return earlier
         table = datasets.stored_table(session, request.dataset_id)
     spec = CohortSpec(**{name: getattr(request, name) for name in CohortSpec.model_fields})
-    schema = isolated(partial(offloaded.check_training, table, spec, context.settings.limits), len(table))
-    job.resolved = {"classes": schema.classes, "positive_class": schema.positive_class}
+    plan = isolated(partial(offloaded.check_training, table, spec, context.settings.limits), len(table))
+    schema = plan.schema
+    with context.session() as session:
+        registry.check_outcome(session, request.name, schema.target, schema.classes)
+    if ask_for_event and len(schema.classes) == 2 and schema.positive_class is None:
+        raise UnknownEventError(schema.classes)
+    job.resolved = plan.resolved
     return _enqueue(context, job)
 
 
 def validate(
-    context: Context, actor: Actor, *, name: str, version: str, dataset_id: str, idempotency_key: str | None = None
+    context: Context,
+    actor: Actor,
+    request: ValidationRequest,
+    *,
+    name: str,
+    version: str,
+    idempotency_key: str | None = None,
 ) -> Job:
     with context.session() as session:
         frozen = registry.find(session, name, version)
-        request = {"dataset_id": dataset_id, "name": name, "version": version}
-        job = Job(kind="validate", dataset_id=dataset_id, model_name=name, version=frozen.version, request=request)
+        job = Job(kind="validate", dataset_id=request.dataset_id, model_name=name, version=frozen.version)
+        job.request = request.model_dump() | {"name": name, "version": version}
         job.created_by, job.idempotency_key = actor.name, idempotency_key
         if earlier := _admit(context, session, job):
             return earlier
         schema = registry.record_of(frozen).table
-        table = datasets.stored_table(session, dataset_id)
-        development = datasets.stored_table(session, frozen.dataset_id) if frozen.dataset_id else None
-    isolated(partial(offloaded.check_validation, table, schema, development), len(table) + len(development or b""))
-    job.resolved = {"classes": schema.classes, "positive_class": schema.positive_class}
+        table = datasets.stored_table(session, request.dataset_id)
+        sources = lineage.sources(session, frozen)
+    size = len(table) + sum(len(each.table or each.digests) for each in sources)
+    job.resolved = isolated(partial(offloaded.check_validation, table, schema, request.reading, sources), size).resolved
     return _enqueue(context, job)
 
 

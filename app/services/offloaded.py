@@ -3,20 +3,29 @@
 import hashlib
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from app.reports import plots
 from ml.bundle.format import Bundle
 from ml.cohort.building import build_cohort
 from ml.cohort.cohort import Schema
 from ml.cohort.spec import CohortSpec
+from ml.cohort.study import Study
 from ml.evaluation import validation
+from ml.evaluation.external import ValidationSpec, check_names, corrected, read_external
+from ml.evaluation.lineage import Source, leave_out_seen
 from ml.evaluation.performance import Performance, measure
 from ml.evaluation.scored import Decision, Scored
 from ml.evaluation.subgroups import Subgroup, measure_subgroups
 from ml.limits import Limits
-from ml.schema.profiling import TableProfile, missing_by_band, profile_table
+from ml.messages import Notice
+from ml.schema.features import Feature
+from ml.schema.profiling import ColumnOverride, TableProfile, missing_by_band, profile_table
 from ml.tables.options import ReadOptions
 from ml.tables.reading import read_table
 from ml.tables.table import Table
+
+_ABOUT_THE_REQUEST = ("unused_missing_code", "rows_shared", "absent_features")
 
 
 @dataclass(frozen=True)
@@ -31,29 +40,51 @@ def read_upload(data: bytes, options: ReadOptions) -> Upload:
     return Upload(table.to_bytes(), profile_table(table), hashlib.sha256(data).hexdigest())
 
 
-def check_training(table: bytes, spec: CohortSpec, limits: Limits) -> Schema:
-    return build_cohort(Table.from_bytes(table), spec, limits).schema
+@dataclass(frozen=True)
+class Plan:
+    """What a job is known to come to before it is queued."""
+
+    schema: Schema
+    study: Study | None
+    notices: list[Notice]
+
+    @property
+    def resolved(self) -> dict[str, object]:
+        return {
+            "classes": self.schema.classes,
+            "positive_class": self.schema.positive_class,
+            "study": self.study and self.study.model_dump(),
+            "notices": [notice.model_dump() for notice in self.notices if notice.code in _ABOUT_THE_REQUEST],
+        }
 
 
-def check_validation(table: bytes, schema: Schema, development: bytes | None) -> None:
+def check_training(table: bytes, spec: CohortSpec, limits: Limits) -> Plan:
+    cohort = build_cohort(Table.from_bytes(table), spec, limits)
+    return Plan(cohort.schema, cohort.study, cohort.notices)
+
+
+def check_validation(table: bytes, schema: Schema, spec: ValidationSpec, sources: list[Source]) -> Plan:
     cells = Table.from_bytes(table)
-    external = validation.read_external(schema, cells)
-    if development is not None:
-        validation.check_unseen(schema, cells, external.rows, Table.from_bytes(development))
+    check_names(schema, cells, spec)
+    external = leave_out_seen(schema, read_external(schema, cells, spec), sources)
+    return Plan(schema, None, external.notices)
 
 
 def measure_again(scored: bytes, decision: Decision) -> Performance:
     return measure(Scored.from_bytes(scored), decision)
 
 
-def measure_by(table: bytes, columns: list[str], scored: bytes, decision: Decision) -> list[Subgroup]:
-    cells, rows = Table.from_bytes(table), Scored.from_bytes(scored)
-    return [subgroup for column in columns for subgroup in measure_subgroups(cells, column, rows, decision)]
+def measure_by(
+    table: bytes, spec: ValidationSpec, readings: dict[str, Feature | ColumnOverride], scored: bytes, decision: Decision
+) -> list[Subgroup]:
+    cells, rows = corrected(Table.from_bytes(table), spec), Scored.from_bytes(scored)
+    return [each for name, how in readings.items() for each in measure_subgroups(cells, name, how, rows, decision)]
 
 
-def recalibrate(bundle: bytes, scored: bytes) -> tuple[bytes, bytes, Performance]:
-    adjusted, rescored = validation.recalibrate(Bundle.from_bytes(bundle), Scored.from_bytes(scored))
-    return adjusted.to_bytes(), rescored.to_bytes(), measure(rescored, Decision.of(adjusted.manifest.table))
+def recalibrate(bundle: bytes, scored: bytes, table: bytes, spec: ValidationSpec) -> validation.Recalibrated:
+    frozen, validated = Bundle.from_bytes(bundle), Scored.from_bytes(scored)
+    rows = read_external(frozen.manifest.table, Table.from_bytes(table), spec).rows
+    return validation.recalibrate(frozen, validated, rows[np.isin(rows.numbers, validated.numbers)])
 
 
 def plot_missing(table: bytes, names: list[str]) -> plots.Plot:

@@ -12,6 +12,7 @@ from app.errors import ConflictError, NotFoundError
 from app.records import VersionRecord
 from app.services import audit
 from app.services.context import Actor, Context, Page, Window, read_page
+from ml.cohort.outcome import is_same_outcome
 from ml.evaluation.label_review import LabelReview
 from ml.messages import listing, quote
 
@@ -37,6 +38,7 @@ def register(session: Session, version: ModelVersion, record: VersionRecord, *, 
         index_elements=["name"], set_={"last_version": Model.last_version + 1}
     )
     version.version = session.scalars(next_number.returning(Model.last_version)).one()
+    check_outcome(session, version.name, record.table.target, record.table.classes)
     is_first = session.scalar(select(ModelVersion.id).filter_by(name=version.name).limit(1)) is None
     version.summary, version.record = record.summary.model_dump(), record.model_dump()
     session.add(version)
@@ -45,6 +47,20 @@ def register(session: Session, version: ModelVersion, record: VersionRecord, *, 
         session.add(Alias(name=version.name, alias=CHAMPION, version_id=version.id))
         session.add(
             AliasChange(name=version.name, alias=CHAMPION, version=version.version, is_rollback=False, actor=actor)
+        )
+
+
+def check_outcome(session: Session, name: str, target: str, classes: list[str]) -> None:
+    """A model has one outcome, or its callers would take one thing's risk for another's."""
+    versions = list(session.scalars(select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())))
+    if not versions:
+        return
+    own = ModelVersions(versions).current.summary
+    if not is_same_outcome((own["target"], own["classes"]), (target, classes)):
+        raise ConflictError(
+            "different_outcome",
+            f"Model {quote(name)} predicts {quote(own['target'])} ({listing(own['classes'])}), and this version "
+            f"would predict {quote(target)} ({listing(classes)}). Train it under another name.",
         )
 
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from app.api.problems import Problem, explain
-from app.records import About, TrainingRequest
+from app.records import About, TrainingRequest, ValidationRequest
 from ml.messages import ExplainedError
 from ml.options import TrainingOptions
 
@@ -39,22 +39,46 @@ def training_request(form: FormData, dataset_id: str, columns: Sequence[str]) ->
 
     # Columns are sent by position, since a browser may rewrite a name's line breaks.
     by_position = {str(position): name for position, name in enumerate(columns)}
-    overrides = {name: _override(form, position) for position, name in by_position.items()}
+    chosen_event = text(form, "event").removeprefix("class:") if text(form, "event").startswith("class:") else None
     request = {
-        **filled(["name", "positive_class", "threshold"]),
+        "positive_class": chosen_event,
+        **filled(["name", "positive_class", "healthy_class", "threshold", "independent_rows"]),
         "dataset_id": dataset_id,
         "target": by_position.get(text(form, "target"), ""),
-        "group": by_position.get(text(form, "group")),
-        "exclude": [name for position, name in by_position.items() if text(form, f"use-{position}") == "exclude"],
+        **{role: by_position.get(text(form, role)) for role in ("group", "site", "date")},
+        "exclude": _used_as(form, columns, "exclude"),
         "exclude_classes": _items(text(form, "exclude_classes")),
-        "columns": {name: override for name, override in overrides.items() if override},
+        "columns": _overrides(form, columns),
         "options": filled(list(TrainingOptions.model_fields)),
         "about": filled(list(About.model_fields)),
     }
     return TrainingRequest.model_validate(request, strict=False)
 
 
-def _override(form: FormData, position: str) -> dict[str, Any]:
+def validation_request(
+    form: FormData, dataset_id: str, columns: Sequence[str], model_columns: Sequence[str]
+) -> ValidationRequest:
+    by_position = {str(position): name for position, name in enumerate(model_columns)}
+    uses = {name: text(form, f"use-{position}") for position, name in enumerate(columns)}
+    request = {
+        "dataset_id": dataset_id,
+        "rename": {name: by_position[use] for name, use in uses.items() if use in by_position},
+        "exclude": _used_as(form, columns, "exclude"),
+        "group": next(iter(_used_as(form, columns, "group")), None),
+        "columns": _overrides(form, columns),
+    }
+    return ValidationRequest.model_validate(request)
+
+
+def _used_as(form: FormData, columns: Sequence[str], use: str) -> list[str]:
+    return [name for position, name in enumerate(columns) if text(form, f"use-{position}") == use]
+
+
+def _overrides(form: FormData, columns: Sequence[str]) -> dict[str, dict[str, Any]]:
+    return {name: override for position, name in enumerate(columns) if (override := _override(form, position))}
+
+
+def _override(form: FormData, position: int) -> dict[str, Any]:
     kind = text(form, f"kind-{position}")
     override = {
         "kind": "number" if kind in _DECIMAL_KINDS else kind,

@@ -16,7 +16,7 @@ EPOCHS = 2_000
 
 
 def _trial(data: Path, trial: int) -> dict[str, dict[str, Any]]:
-    split = given_split(tables.load(data, "thyroid_train"), tables.load(data, "thyroid_test"))
+    split = given_split(tables.load(data, "thyroid_train"), tables.load(data, "thyroid_test"), healthy_class="3")
     train = partial(run_trial, split, trial, model="mlp", regularizer="none", epochs=EPOCHS)
     results = {"all features": train(), "all features, balanced": train(balance=True)}
     results["selected"] = train(feature_selection="genetic")

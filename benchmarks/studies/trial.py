@@ -12,9 +12,9 @@ from scipy.special import softmax
 from benchmarks.tables import Source
 from ml.cohort.cohort import Rows, Schema
 from ml.cohort.splits import FOLDS, assign_parts
+from ml.evaluation.external import ValidationSpec, read_external
 from ml.evaluation.figures import Scorer
 from ml.evaluation.scored import Decision, Scored
-from ml.evaluation.validation import read_external
 from ml.options import TrainingOptions
 from ml.tables.reading import read_table
 from ml.training.members import fit_members, recipe_for
@@ -39,9 +39,10 @@ def held_out_fifth(source: Source, trial: int) -> Split:
     return Split(cohort.schema, cohort.rows[~held], cohort.rows[held])
 
 
-def given_split(train: Source, test: Source) -> Split:
+def given_split(train: Source, test: Source, healthy_class: str) -> Split:
     cohort = train.cohort()
-    return Split(cohort.schema, cohort.rows, read_external(cohort.schema, read_table(test.csv())).rows)
+    schema = cohort.schema.model_copy(update={"healthy_class": healthy_class})
+    return Split(schema, cohort.rows, read_external(schema, read_table(test.csv()), ValidationSpec()).rows)
 
 
 def run_trial(

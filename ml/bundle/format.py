@@ -8,17 +8,18 @@ from typing import Literal, Self
 
 from ml.cohort.cohort import Schema
 from ml.evaluation.blend import Blend
-from ml.messages import InputError
+from ml.messages import InputError, Notice
 from ml.options import Learner
 from ml.prediction.abstention import Envelope
+from ml.prediction.gaps import Gaps
 from ml.preprocessing.imputation import Imputer
-from ml.types import Frozen
+from ml.types import Floats, Frozen
 
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)
 
 
 class Manifest(Frozen):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     table: Schema
     imputers: list[Imputer]
     """One for each fold, in the order of the ONNX model's inputs."""
@@ -27,9 +28,23 @@ class Manifest(Frozen):
     blend: Blend
     set_cutoffs: list[float]
     """For each class, the probability from which it is in a prediction set."""
+    gaps: Gaps | None = None
+    """How sets widen, and when the model warns or abstains, as features go missing. Format 1 has none."""
     envelope: Envelope
     typical: list[float]
     """Each feature's mean or mode, where explanations start from."""
+
+    def with_gaps(self, gaps: Gaps) -> Self:
+        envelope = self.envelope.model_copy(update={"most_missing": None})
+        return self.model_copy(update={"format_version": 2, "gaps": gaps, "envelope": envelope})
+
+    def cutoffs_for(self, values: Floats) -> Floats | list[float]:
+        return self.gaps.set_cutoffs(values, self.set_cutoffs) if self.gaps else self.set_cutoffs
+
+    def doubts(self, values: Floats) -> tuple[dict[int, Notice], dict[int, Notice]]:
+        """By row: a warning about its gaps, and the reason why it gets no label."""
+        warnings, abstentions = self.gaps.findings(self.table, values) if self.gaps else ({}, {})
+        return warnings, abstentions | self.envelope.reasons(self.table, values)
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,6 @@ class Bundle:
                 manifest, graph = json.loads(archive.read("manifest.json")), archive.read("model.onnx")
         except (zipfile.BadZipFile, KeyError, ValueError):
             raise InputError("unreadable_bundle", "This is not a model bundle, or it is damaged.") from None
-        if (version := manifest.get("format_version")) != FORMAT_VERSION:
+        if (version := manifest.get("format_version")) not in FORMAT_VERSIONS:
             raise InputError("unknown_format", f"The bundle has format version {version}. Upgrade maxminus to open it.")
         return cls(Manifest.model_validate(manifest), graph)

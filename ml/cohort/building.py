@@ -1,17 +1,18 @@
-"""From a table and a job's wishes to a cohort, or to the reason why there can be none."""
+"""From a table and a job's wishes to a cohort and its study design, or to the reason why there can be none."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from ml.cohort import grouping, leaks
+from ml.cohort import corrections, grouping, hindsight, holdouts, leaks, study
 from ml.cohort.cohort import Cohort, RowFlow, Rows, Schema
 from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, Outcome, read_outcome
+from ml.cohort.patients import Patients, Sample, find_patients
 from ml.cohort.spec import CohortSpec
 from ml.cohort.splits import FOLDS
 from ml.limits import Limits
-from ml.messages import InputError, Notice, listing, quote, suggestion
-from ml.schema import words
+from ml.messages import InputError, Notice, listing, quote
 from ml.schema.features import CategoryFeature, Feature, column_values
-from ml.schema.identifiers import Role
 from ml.schema.kinds import infer_kind
 from ml.schema.profiling import Column, read_columns, survey_column
 from ml.schema.survey import Survey
@@ -19,8 +20,18 @@ from ml.tables.table import Table
 from ml.types import Floats, Integers
 
 
+@dataclass(frozen=True)
+class _Predictors:
+    features: list[Feature]
+    values: Floats
+    follow_ups: list[str]  # Those that the job excluded.
+    confirmed: list[str]  # Features that would have been refused.
+    notices: list[Notice]
+
+
 def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -> Cohort:
     _check_names(table, spec)
+    notices = corrections.check_missing_codes(table, spec.columns)
     target = survey_column(table, spec.target, spec.columns.get(spec.target))
     if target.unrecorded and infer_kind(target)[0] in ("boolean", "number"):  # As the profile has reported.
         target = Survey(target.name, target.cells, [*target.missing_codes, *target.unrecorded])
@@ -28,29 +39,38 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     used = np.flatnonzero(outcome.labels >= 0)
     labels = outcome.labels[used]
 
-    columns = read_columns(table, {name: each for name, each in spec.columns.items() if name != spec.target})
-    del columns[spec.target]
-    links = _patient_links(table, spec, columns, used)
-    candidates = {name: column for name, column in columns.items() if name not in (*spec.exclude, spec.group)}
-    notices = [notice for column in candidates.values() for notice in column.notices]
-    features, values = _choose_features(table, spec, candidates, used, labels, notices)
+    columns = _read_corrected(table, spec)
+    predictors = _choose_predictors(table, spec, columns, used, labels)
+    others = {name: column for name, column in columns.items() if name not in (spec.site, spec.date)}
+    sample = Sample(table, others, spec.columns, predictors.features, used, predictors.values, labels)
+    patients = find_patients(sample, group=spec.group, excluded=spec.exclude, independent=spec.independent_rows)
+    if patients.questions:
+        raise patients.questions[0]
+    _check_patients(outcome.classes, patients, labels)
 
-    patients = grouping.link_rows(len(used), list(links.values()))
-    _check_patients(outcome.classes, patients, labels, list(links))
-    groups = grouping.with_copies(patients, values, labels)
-    if links:
-        message = f"Rows that share a value of {listing(map(quote, links))} stay together in every split."
-        notices.append(Notice(code="grouped", message=message))
-    if joined := int(patients.max() - groups.max()):
-        message = f"Rows with the same features as another stay with it in every split: {joined:,}."
-        notices.append(Notice(code="copies_grouped", message=message))
+    def surveyed(name: str) -> Survey:
+        return survey_column(table, name, spec.columns.get(name))
 
-    if outcome.positive_class and spec.positive_class is None and not words.truth(words.key(outcome.positive_class)):
-        message = f"The positive class is the rarer one, {quote(outcome.positive_class)}. A job can set another."
-        notices.append(Notice(code="positive_by_rarity", column=spec.target, message=message))
-
+    sites = [] if spec.site is None else holdouts.leave_sites_out(surveyed(spec.site), used, patients.groups)
+    latest = None if spec.date is None else holdouts.leave_latest_out(surveyed(spec.date), used, patients.groups)
+    likely_sites = [name for name, column in columns.items() if column.looks_like_site]
+    cautions = {
+        "patients": any(notice.code == "alike_rows" for notice in patients.notices),
+        "event": len(outcome.classes) == 2 and outcome.positive_class is None,
+        "timing": bool(predictors.follow_ups or predictors.confirmed),
+        "sites": spec.site is None and bool(likely_sites),
+    }
+    design = study.Study(
+        patients=study.of_patients(len(used), patients.count, patients.notices, independent=spec.independent_rows),
+        event=study.of_event(spec, outcome.classes, outcome.positive_class),
+        timing=study.of_timing(predictors.follow_ups, predictors.confirmed),
+        sites=study.of_sites(spec.site, sites, likely_sites),
+        latest=study.of_latest(spec.date, latest) if spec.date and latest else None,
+        cautions=[name for name, applies in cautions.items() if applies],
+    )
+    grouped_by = {*patients.keys, *([] if spec.group is None else [spec.group])}
     schema = Schema(
-        features=features,
+        features=predictors.features,
         target=spec.target,
         classes=outcome.classes,
         positive_class=outcome.positive_class,
@@ -58,104 +78,101 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
         threshold=spec.threshold,
         missing_outcomes=target.missing_codes,
         left_out_classes=spec.exclude_classes,
-        grouped_by=sorted({*links, *([] if spec.group is None else [spec.group])}),
+        grouped_by=sorted(grouped_by),
         columns=list(table.columns),
-        identifiers=[name for name, column in columns.items() if _identifies(column) or name == spec.group],
+        identifiers=[name for name, each in others.items() if each.profile.kind == "identifier" or name in grouped_by],
     )
-    return Cohort(schema, Rows(values, labels, groups, used + 1), _flow(outcome, groups, notices), notices)
+    notices += [*predictors.notices, *patients.notices]
+    flow = _flow(outcome, patients.groups, notices)
+    return Cohort(
+        schema, Rows(predictors.values, labels, patients.groups, used + 1), flow, notices, design, sites, latest
+    )
 
 
 def _check_names(table: Table, spec: CohortSpec) -> None:
-    fields = {
-        "target": [spec.target],
-        "exclude": spec.exclude,
-        "group": [] if spec.group is None else [spec.group],
-        "columns": list(spec.columns),
+    roles = {"target": spec.target, "group": spec.group, "site": spec.site, "date": spec.date}
+    names = {field: [name] for field, name in roles.items()}
+    corrections.check_names(table.columns, {**names, "exclude": spec.exclude, "columns": spec.columns})
+    if spec.target in (*spec.exclude, spec.group, spec.site, spec.date):
+        raise InputError(
+            "target_reused", f"The target {quote(spec.target)} cannot also be excluded, or the group, site or date."
+        )
+    if spec.date is not None and spec.date in (spec.group, spec.site):
+        raise InputError("wrong_date", f"{quote(spec.date)} cannot be the date and also the group or the site.")
+
+
+def _read_corrected(table: Table, spec: CohortSpec) -> dict[str, Column]:
+    """Every column but the outcome's."""
+    columns = read_columns(table, {name: each for name, each in spec.columns.items() if name != spec.target})
+    del columns[spec.target]
+    for name, correction in spec.columns.items():
+        if name == spec.target:
+            corrections.check_target(name, correction)
+        else:
+            corrections.check_effect(columns[name], correction, spec.set_apart.get(name))
+    return columns
+
+
+def _choose_predictors(
+    table: Table, spec: CohortSpec, columns: dict[str, Column], used: Integers, labels: Integers
+) -> _Predictors:
+    readable = {
+        name: (column.feature, column_values(column.feature.read, table.columns[name])[used])
+        for name, column in columns.items()
+        if column.feature
     }
-    for field, names in fields.items():
-        for name in names:
-            if name not in table.columns:
-                hint = suggestion(name, table.columns)
-                raise InputError("unknown_column", f"`{field}` names {quote(name)}, which is not a column. {hint}")
-    if spec.target in (*spec.exclude, spec.group):
-        raise InputError("target_reused", f"The target {quote(spec.target)} cannot also be excluded or the group.")
-
-
-def _identifies(column: Column) -> bool:
-    return column.profile.kind == "identifier"
-
-
-def _patient_links(table: Table, spec: CohortSpec, columns: dict[str, Column], used: Integers) -> dict[str, Integers]:
-    """The identifiers that repeat. Excluding one as a feature does not stop it from keeping a patient whole."""
-
-    def repeating(names: list[str]) -> dict[str, Integers]:
-        levels = {name: survey_column(table, name, spec.columns.get(name)).levels[used] for name in names}
-        return {name: each for name, each in levels.items() if np.bincount(each + 1)[1:].max(initial=0) > 1}
-
-    def having(role: Role) -> list[str]:
-        in_use = {name for name, column in columns.items() if column.feature and name not in spec.exclude}
-        return [name for name, column in columns.items() if column.role == role and name not in in_use]
-
-    # Only the best evidence is used. Linking by visit numbers or first names too would chain strangers together.
-    named = [*having("patient"), *([] if spec.group is None else [spec.group])]
-    contact = sorted(having("contact"), key=lambda name: len(table.columns[name].distinct))[-1:]
-    links = repeating(named or having("record")) or ({} if named else repeating(contact))
-    for name in having("doubtful"):
-        if name != spec.group and (name not in spec.exclude or not (links or named)):
-            raise InputError("identifier_or_code", f"Column {quote(name)}: {columns[name].doubt}")
-    return links
-
-
-def _choose_features(
-    table: Table,
-    spec: CohortSpec,
-    candidates: dict[str, Column],
-    used: Integers,
-    labels: Integers,
-    notices: list[Notice],
-) -> tuple[list[Feature], Floats]:
-    features, columns, leaking = [], [], []
-    for name, column in candidates.items():
-        if column.doubt:
-            raise InputError("ambiguous_number", f"Column {quote(name)}: {column.doubt}")
-        if column.feature is None:
+    chosen: dict[str, tuple[Feature, Floats]] = {}
+    notices, leaking = [], []
+    for name, column in columns.items():
+        if name in spec.set_apart:
             continue
-        values = column_values(column.feature.read, table.columns[name])[used]
+        if column.doubt and column.role != "doubtful":
+            raise InputError("ambiguous_number", f"Column {quote(name)}: {column.doubt}")
+        notices += [notice for notice in column.notices if notice.code not in ("identifier_or_code", "likely_site")]
+        if name not in readable:
+            continue
+        feature, values = readable[name]
         if len(np.unique(values)) == 1:
             message = "Every row in use has the same value, so it is not a feature."
             notices.append(Notice(code="constant", column=name, message=message))
             continue
-        if leaks.gives_outcome_away(values, labels, isinstance(column.feature, CategoryFeature)) and not (
-            name in spec.columns and spec.columns[name].confirmed
-        ):
+        if leaks.gives_outcome_away(values, labels, isinstance(feature, CategoryFeature)):
             leaking.append(name)
-        elif not isinstance(column.feature, CategoryFeature) and leaks.separates_classes(values, labels):
+        elif not isinstance(feature, CategoryFeature) and leaks.separates_classes(values, labels):
             message = "This column alone separates the classes. Check that it is known before the outcome is."
             notices.append(Notice(code="separates_classes", column=name, message=message))
-        features.append(column.feature)
-        columns.append(values)
-    if leaking:
-        raise InputError(
-            "outcome_leak",
-            f"The outcome can be read off {listing(map(quote, leaking))} alone, so a model would look perfect and "
-            'be useless. Name it in `exclude`, or, if it is truly known beforehand, set {"confirmed": true} for '
-            "it under `columns`.",
-        )
-    if not features:
+        chosen[name] = feature, values
+    if not chosen:
         raise InputError(
             "no_features",
             "No column is left to predict from: the others are identifiers, dates, text, constant or excluded. "
             "To use one, set its `kind` under `columns`.",
         )
-    return features, np.column_stack(columns)
+
+    def unconfirmed(names: list[str]) -> list[str]:
+        return [
+            name for name in names if name in chosen and not (name in spec.columns and spec.columns[name].confirmed)
+        ]
+
+    follow_ups = hindsight.follow_up_times(spec.target, readable, labels)
+    other_outcomes = hindsight.other_outcomes(chosen, labels, follow_ups)
+    leaks.refuse(unconfirmed(leaking))
+    hindsight.refuse(unconfirmed(follow_ups), unconfirmed(other_outcomes))
+    return _Predictors(
+        features=[feature for feature, _ in chosen.values()],
+        values=np.column_stack([values for _, values in chosen.values()]),
+        follow_ups=[name for name in follow_ups if name not in chosen and name != spec.date],
+        confirmed=[name for name in chosen if name in (*leaking, *follow_ups, *other_outcomes)],
+        notices=notices,
+    )
 
 
-def _check_patients(classes: list[str], patients: Integers, labels: Integers, links: list[str]) -> None:
-    counts = grouping.groups_per_class(patients, labels)
+def _check_patients(classes: list[str], patients: Patients, labels: Integers) -> None:
+    counts = grouping.groups_per_class(patients.groups, labels)
     if scarce := [f"{quote(name)} has {count}" for name, count in zip(classes, counts, strict=True) if count < FOLDS]:
         raise InputError(
             "too_few_patients",
-            f"A class needs {FOLDS} different patients, but going by {listing(map(quote, links))}, "
+            f"A class needs {FOLDS} different patients, but going by {listing(map(quote, patients.keys))}, "
             f"{listing(scarce)}. Leave such a class out with `exclude_classes`, or, if that column does not "
             "identify patients, set its `kind` to category.",
         )

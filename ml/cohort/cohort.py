@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from ml.cohort.holdouts import Holdout
+from ml.cohort.study import Study
 from ml.messages import Notice
 from ml.schema.features import Feature
 from ml.types import Flags, Floats, Frozen, Integers
@@ -37,10 +39,12 @@ class RowFlow(Frozen):
     uploaded: int
     no_outcome: int
     class_left_out: int
+    already_seen: int = 0
+    """In a validation, the rows that the model was trained or recalibrated on."""
     used: int
     by_class: dict[str, int]
     groups: int
-    """How many patients, or sets of identical rows, were split independently."""
+    """How many patients, or sets of rows that may be one patient's, were split independently."""
 
 
 @dataclass(frozen=True)
@@ -63,3 +67,10 @@ class Cohort:
     rows: Rows
     flow: RowFlow
     notices: list[Notice]
+    study: Study
+    sites: list[Holdout]
+    latest: Holdout | None
+
+    @property
+    def holdouts(self) -> list[Holdout]:
+        return [*self.sites, *([self.latest] if self.latest else [])]

@@ -14,15 +14,19 @@ FEWEST_DISTINCT_ROWS = 5 * FOLDS
 
 def link_rows(rows: int, links: Sequence[Integers]) -> Integers:
     """Number the groups of rows that share a level in any link. A level of -1 links nothing."""
-    starts, ends = [np.arange(rows)], [np.arange(rows)]
+    groups: Integers = np.arange(rows)
     for levels in links:
         linked = np.flatnonzero(levels >= 0)
         _, first, inverse = np.unique(levels[linked], return_index=True, return_inverse=True)
-        starts.append(linked)
-        ends.append(linked[first][inverse])
-    pairs = (np.concatenate(starts), np.concatenate(ends))
-    graph = coo_array((np.ones(len(pairs[0]), bool), pairs), shape=(rows, rows))
-    return np.asarray(connected_components(graph, directed=False)[1])
+        groups = link_pairs(groups, linked, linked[first][inverse])
+    return groups
+
+
+def link_pairs(groups: Integers, starts: Integers, ends: Integers) -> Integers:
+    """Merge the groups of each pair of rows. Groups are numbered from 0, in the order of their first rows."""
+    count = groups.max() + 1
+    graph = coo_array((np.ones(len(starts), bool), (groups[starts], groups[ends])), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1][groups])
 
 
 def groups_per_class(groups: Integers, labels: Integers) -> Integers:

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ml.messages import InputError, listing, quote
 from ml.types import Floats, Integers
 
 _ROWS_PER_VALUE = 5  # With fewer, values can tell the classes apart by chance.
@@ -22,6 +23,17 @@ def gives_outcome_away(values: Floats, labels: Integers, is_category: bool) -> b
         or _determines(present.astype(float), labels)
         or (present.mean() >= 0.5 and _determines(values[present], labels[present]))
     )
+
+
+def refuse(leaking: list[str]) -> None:
+    """Given the columns that the job has neither excluded nor confirmed."""
+    if leaking:
+        raise InputError(
+            "outcome_leak",
+            f"The outcome can be read off {listing(map(quote, leaking))} alone, so a model would look perfect and "
+            'be useless. Name it in `exclude`, or, if it is truly known beforehand, set {"confirmed": true} for '
+            "it under `columns`.",
+        )
 
 
 def separates_classes(values: Floats, labels: Integers) -> bool:

@@ -7,10 +7,12 @@ from itertools import count
 import numpy as np
 
 from ml.cohort.cohort import Schema
+from ml.cohort.event import event_among, healthy_among
 from ml.cohort.spec import CohortSpec
 from ml.limits import Limits
 from ml.messages import InputError, listing, quote, suggestion
 from ml.schema import words
+from ml.schema.identifiers import name_words
 from ml.schema.survey import Survey, commonest, in_natural_order
 from ml.types import Integers
 
@@ -49,10 +51,12 @@ def read_outcome(survey: Survey, spec: CohortSpec, limits: Limits) -> Outcome:
     by_text = [
         positions.get(find(text), LEFT_OUT) if text in survey.texts else NO_OUTCOME for text in survey.cells.distinct
     ]
-    positive = _positive_class(None if spec.positive_class is None else find(spec.positive_class), rows)
-    if spec.threshold is not None and positive is None:
-        raise InputError("wrong_threshold", f"A `threshold` needs two classes, and there are {len(classes)}.")
-    healthy = _healthy_class(None if spec.healthy_class is None else find(spec.healthy_class), positive, rows)
+    stated = (None if name is None else find(name) for name in (spec.positive_class, spec.healthy_class))
+    positive, healthy = _event_and_healthy(classes, survey.name, *stated)
+    if spec.threshold is not None:
+        if len(classes) > 2:
+            raise InputError("wrong_threshold", f"A `threshold` needs two classes, and there are {len(classes)}.")
+        check_threshold(classes, positive)
     return Outcome(classes, positive, healthy, np.array(by_text)[survey.cells.codes])
 
 
@@ -78,6 +82,17 @@ def match_classes(survey: Survey, schema: Schema) -> Integers:
     if len(np.unique(labels[labels >= 0])) < 2:
         raise InputError("one_class", f"Column {quote(survey.name)} needs rows of two classes or more.")
     return labels
+
+
+def is_same_outcome(one: tuple[str, list[str]], other: tuple[str, list[str]]) -> bool:
+    """Each is a column's name and its classes. A later table may spell them otherwise, or gain or lose a class."""
+
+    def keys(classes: list[str]) -> set[str]:
+        is_boolean = words.are_booleans(set(map(words.key, classes)))
+        return {class_key(name, is_boolean) for name in classes}
+
+    shared = keys(one[1]) & keys(other[1])
+    return name_words(one[0]) == name_words(other[0]) and len(shared) > min(len(one[1]), len(other[1])) / 2
 
 
 def class_key(text: str, is_boolean: bool) -> str:
@@ -115,20 +130,25 @@ def _check_counts(survey: Survey, rows: dict[str, int], limits: Limits) -> None:
         )
 
 
-def _positive_class(chosen: str | None, rows: dict[str, int]) -> str | None:
-    if chosen is not None and (len(rows) > 2 or chosen not in rows):
+def _event_and_healthy(
+    classes: list[str], target: str, event: str | None, healthy: str | None
+) -> tuple[str | None, str | None]:
+    """Given what the job says of each."""
+    if event is not None and (len(classes) > 2 or event not in classes):
         raise InputError("wrong_positive_class", "`positive_class` must be one of exactly two classes in use.")
-    if chosen is not None or len(rows) > 2:
-        return chosen
-    by_rarity = sorted(in_natural_order(rows), key=lambda name: -rows[name])[::-1]
-    return next((name for name in by_rarity if words.truth(words.key(name))), by_rarity[0])
-
-
-def _healthy_class(chosen: str | None, positive: str | None, rows: dict[str, int]) -> str | None:
-    if chosen is not None and chosen not in rows:
+    if healthy is not None and healthy not in classes:
         raise InputError("wrong_healthy_class", "`healthy_class` cannot be a class that is left out.")
-    if chosen is not None:
-        return chosen
-    if positive is not None:
-        return next(name for name in rows if name != positive)
-    return next((name for name in rows if rows[name] > sum(rows.values()) / 2), None)
+    if event is None and len(classes) == 2:
+        event = event_among(classes)
+        if event is None and healthy is not None:
+            event = next(name for name in classes if name != healthy)
+    return event, healthy_among(classes, target, event) if healthy is None else healthy
+
+
+def check_threshold(classes: list[str], event: str | None) -> None:
+    if len(classes) == 2 and event is None:
+        raise InputError(
+            "positive_class_needed",
+            f"A `threshold` is a risk of the event, and nothing says whether that is {quote(classes[0])} or "
+            f"{quote(classes[1])}. Set `positive_class`.",
+        )

@@ -1,5 +1,6 @@
 """95% intervals, by resampling patients rather than rows."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from typing import TypeVar
@@ -14,6 +15,8 @@ Name = TypeVar("Name")
 # Past this many rows × classes, intervals are narrow and fewer resamples place them well enough.
 _LARGE = 20_000
 
+Z = 1.959963984540054
+
 
 class Estimate(Frozen):
     """A figure with its 95% interval."""
@@ -21,6 +24,13 @@ class Estimate(Frozen):
     value: float
     low: float
     high: float
+
+
+def wilson(value: float, count: float) -> Estimate:
+    """For a share of so many independent trials."""
+    centre = (value + Z**2 / (2 * count)) / (1 + Z**2 / count)
+    margin = Z * math.sqrt(max(value * (1 - value), 0) / count + Z**2 / (4 * count**2)) / (1 + Z**2 / count)
+    return Estimate(value=value, low=min(max(centre - margin, 0), value), high=max(min(centre + margin, 1), value))
 
 
 def resample(figures: Callable[[Floats], Floats], groups: Integers, classes: int) -> list[Estimate | None]:
@@ -35,6 +45,9 @@ def resample(figures: Callable[[Floats], Floats], groups: Integers, classes: int
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "All-NaN slice")
         lows, highs = np.nanpercentile(draws, [2.5, 97.5], axis=0)
+    # Where no resample differs, up to this share of patients still might.
+    unseen = np.where(highs - lows < 1e-12, wilson(0, len(distinct)).high, 0)
+    lows, highs = lows - unseen, highs + unseen
     return [
         Estimate(value=value, low=min(low, value), high=max(high, value)) if np.isfinite(value + low + high) else None
         for value, low, high in zip(observed, lows, highs, strict=True)

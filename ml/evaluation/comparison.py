@@ -6,6 +6,7 @@ from dataclasses import replace
 from ml.evaluation.blend import Blend, cross_fitted
 from ml.evaluation.bootstrap import Estimate, estimate
 from ml.evaluation.figures import Scorer
+from ml.evaluation.intervals import Intervals
 from ml.evaluation.scored import Decision, Scored
 from ml.options import Learner
 from ml.types import Floats, Frozen, Integers
@@ -33,10 +34,12 @@ def compare(
     decision: Decision, blended: Scored, learners: Sequence[Learner], by_learner: Floats, parts: Integers, blend: Blend
 ) -> Comparison:
     whole = Scorer(blended, decision).headline
-    alone = {
-        learner: Scorer(replace(blended, probabilities=cross_fitted(own[None], blended.labels, parts)), decision)
+    rows = {
+        learner: replace(blended, probabilities=cross_fitted(own[None], blended.labels, parts))
         for learner, own in zip(learners, by_learner, strict=True)
     }
+    alone = {learner: Scorer(rows[learner], decision) for learner in learners}
+    intervals = {learner: Intervals(alone[learner], rows[learner]) for learner in learners}
 
     def figures(weights: Floats) -> dict[tuple[str, str, bool], float]:
         together = whole(weights)
@@ -52,7 +55,7 @@ def compare(
         MemberPerformance(
             learner=learner,
             weight=weight,
-            metrics={name: estimates[learner, name, False] for name in _FIGURES},
+            metrics={name: intervals[learner].mended(name, estimates[learner, name, False]) for name in _FIGURES},
             difference={name: estimates[learner, name, True] for name in _FIGURES},
         )
         for learner, weight in zip(learners, blend.weights, strict=True)

@@ -18,12 +18,14 @@ class Scorer:
         labels, probabilities = scored.labels, scored.probabilities
         self.decision, self.classes = decision, probabilities.shape[1]
         rankings = probabilities if scored.rankings is None else scored.rankings
-        self.one_class = [OneClass(labels == at, probabilities[:, at], rankings[:, at]) for at in range(self.classes)]
+        self.one_class = [
+            OneClass(labels == at, probabilities[:, at], rankings[:, at], scored.folds) for at in range(self.classes)
+        ]
         self.log_losses = -np.log(probabilities[np.arange(len(labels)), labels].clip(min=1e-15))
         # With two classes both columns hold the same error, and the Brier score counts it once.
         errors = np.square(probabilities - np.eye(self.classes)[labels]).sum(axis=1)
         self.squared_errors = errors / (2 if self.classes == 2 else 1)
-        called = decision.call(probabilities)
+        self.called = called = decision.call(probabilities)
         self.cells = labels * self.classes + called
         # With many classes a threshold cannot pick one label, so it is applied to each class against the rest.
         by_threshold = decision.threshold is not None and decision.positive is None

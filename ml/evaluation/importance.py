@@ -1,6 +1,7 @@
 """Permutation importance: how much log loss rises when a feature is shuffled among held-out rows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,22 +21,29 @@ def sample_rows(rows: Rows, predictions: int) -> Rows:
     return rows[np.random.default_rng(0).permutation(len(rows))[:count]]
 
 
-def loss_rises(probabilities: Callable[[Floats], Floats], rows: Rows) -> Floats:
-    """(rows, features). The rows are in random order, so each can take its neighbour's value."""
+@dataclass(frozen=True)
+class Shuffled:
+    loss_rises: Floats  # (rows, features)
+    movements: Floats  # For each feature, the sum over the rows of the squared change in their probabilities.
+    groups: Integers
 
-    def losses(values: Floats) -> Floats:
-        return np.asarray(-np.log(probabilities(values)[np.arange(len(rows)), rows.labels]))
 
-    plain, rises = losses(rows.values), np.empty(rows.values.shape)
+def shuffle_each(probabilities: Callable[[Floats], Floats], rows: Rows) -> Shuffled:
+    """The rows are in random order, so each can take its neighbour's value."""
+    own = np.arange(len(rows)), rows.labels
+    plain = probabilities(rows.values)
+    rises, movements = np.empty(rows.values.shape), np.empty(rows.values.shape[1])
     for feature in range(rows.values.shape[1]):
-        shuffled = rows.values.copy()
-        shuffled[:, feature] = np.roll(shuffled[:, feature], 1)
-        rises[:, feature] = losses(shuffled) - plain
-    return rises
+        values = rows.values.copy()
+        values[:, feature] = np.roll(values[:, feature], 1)
+        shuffled = probabilities(values)
+        rises[:, feature] = np.log(plain[own]) - np.log(shuffled[own])
+        movements[feature] = np.square(shuffled - plain).sum()
+    return Shuffled(rises, movements, rows.groups)
 
 
-def rank_features(schema: Schema, rises: Sequence[Floats], groups: Sequence[Integers]) -> list[Importance]:
-    stacked = np.vstack(rises)
+def rank_features(schema: Schema, by_fold: Sequence[Shuffled]) -> list[Importance]:
+    stacked, groups = np.vstack([each.loss_rises for each in by_fold]), [each.groups for each in by_fold]
     estimates = resample(lambda weights: weights @ stacked / weights.sum(), np.concatenate(groups), classes=1)
     ranked = [
         Importance(feature=feature.name, log_loss_rise=rise)

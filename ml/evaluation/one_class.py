@@ -13,37 +13,62 @@ THRESHOLDS = np.array([0.01, 0.02, 0.03, *np.round(np.arange(0.05, 0.951, 0.025)
 _SEPARATED = 25.0  # A slope this steep means that the classes do not overlap, and there is none to estimate.
 
 
+def _ranks_with_events(risks: Floats, events: Floats) -> Integers:
+    """Twice a row's rank among the distinct risks, plus one for an event."""
+    return np.asarray(2 * np.unique(risks, return_inverse=True)[1] + events, int)
+
+
+def _by_rank(ranks: Integers, weights: Floats) -> tuple[Floats, Floats]:
+    """The weight of non-events and of events at each distinct risk, rising."""
+    others, own = np.asarray(np.bincount(ranks, weights, 2 * len(weights)), float).reshape(-1, 2).T
+    return others, own
+
+
 class OneClass:
-    def __init__(self, events: Flags, risks: Floats, ranking: Floats | None = None) -> None:
+    def __init__(
+        self, events: Flags, risks: Floats, ranking: Floats | None = None, folds: Integers | None = None
+    ) -> None:
         self.events, self.risks = events.astype(float), risks
         self._ranking = risks if ranking is None else ranking
+        self._folds = np.zeros(len(risks), int) if folds is None else folds
         self._starts: dict[bool, Floats] = {}
 
     @cached_property
     def _ranks(self) -> Integers:
-        """Twice a row's rank among the distinct risks, plus one for an event."""
-        return np.asarray(2 * np.unique(self._ranking, return_inverse=True)[1] + self.events, int)
+        return _ranks_with_events(self._ranking, self.events)
 
-    def _by_rank(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The weight of non-events and of events at each distinct risk, rising."""
-        others, own = np.asarray(np.bincount(self._ranks, weights, 2 * len(weights)), float).reshape(-1, 2).T
-        return others, own
+    @cached_property
+    def _ranks_by_fold(self) -> list[tuple[Integers, Integers]]:
+        """Each fold's rows, and their ranks among themselves."""
+        by_fold = (np.flatnonzero(self._folds == fold) for fold in np.unique(self._folds))
+        return [(rows, _ranks_with_events(self._ranking[rows], self.events[rows])) for rows in by_fold]
 
     def auroc(self, weights: Floats) -> float:
-        others, own = self._by_rank(weights)
-        pairs = own.sum() * others.sum()
-        return float(own @ (others.cumsum() - others / 2) / pairs) if pairs else np.nan
+        """Over the pairs of rows that one model scored.
+
+        A fold that holds out more events has trained on fewer, and gives all its rows lower risks. Pairs from two
+        folds would so be ranked the wrong way round, which can take a weak model far below 0.5.
+        """
+        concordant = pairs = 0.0
+        for rows, ranks in self._ranks_by_fold:
+            others, own = _by_rank(ranks, weights[rows])
+            concordant += own @ (others.cumsum() - others / 2)
+            pairs += own.sum() * others.sum()
+        return float(concordant / pairs) if pairs else np.nan
 
     def delong_variance(self) -> float:
         """The variance of the AUROC where rows are independent (DeLong, DeLong and Clarke-Pearson, 1988)."""
-        others, own = self._by_rank(np.ones(len(self.risks)))
-        if min(others.sum(), own.sum()) < 2:
-            return np.nan
-        variance = 0.0
-        for these, those in ((own, others), (others, own)):
-            placements = (those.cumsum() - those / 2) / those.sum()
-            variance += float(np.cov(placements, fweights=these.astype(int))) / these.sum()
-        return variance
+        variance = pairs = 0.0
+        for rows, ranks in self._ranks_by_fold:
+            others, own = _by_rank(ranks, np.ones(len(rows)))
+            if min(others.sum(), own.sum()) < 2:
+                return np.nan
+            own_pairs = own.sum() * others.sum()
+            for these, those in ((own, others), (others, own)):
+                placements = (those.cumsum() - those / 2) / those.sum()
+                variance += own_pairs**2 * float(np.cov(placements, fweights=these.astype(int))) / these.sum()
+            pairs += own_pairs
+        return variance / pairs**2
 
     def figures(self, weights: Floats) -> dict[str, float]:
         _, recall, precision = self._operating_points(weights)
@@ -58,7 +83,7 @@ class OneClass:
 
     def _operating_points(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """The false positive rate, sensitivity and precision, as the threshold falls through each risk."""
-        others, own = self._by_rank(weights)
+        others, own = _by_rank(self._ranks, weights)
         held = (others + own > 0)[::-1]
         false, true = others[::-1][held].cumsum(), own[::-1][held].cumsum()
         return ratio(false, false[-1]), ratio(true, true[-1]), true / (true + false)
@@ -72,16 +97,11 @@ class OneClass:
         return roc, precision[np.searchsorted(recall, GRID.clip(1e-9, 1 - 1e-9))]
 
     @cached_property
-    def _bins(self) -> Integers:
+    def bins(self) -> Integers:
         """Up to ten groups of similar size, with no fewer than about twenty rows in each."""
         count = min(max(len(self.risks) // 20, 1), 10)
         edges = np.quantile(self.risks, np.linspace(0, 1, count + 1)[1:-1])
         return np.unique(np.searchsorted(edges, self.risks), return_inverse=True)[1]
-
-    def calibration_points(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Each bin's mean risk, and its share of events."""
-        sizes, risks, events = (np.bincount(self._bins, weights * each) for each in (1, self.risks, self.events))
-        return ratio(risks, sizes), ratio(events, sizes)
 
     @cached_property
     def _thresholds_passed(self) -> Integers:

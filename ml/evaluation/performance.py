@@ -1,11 +1,13 @@
 """How well probabilities match outcomes: the figures and the curves, each with its interval."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
-from ml.evaluation.bootstrap import Estimate, estimate, resample
+from ml.evaluation.bootstrap import Estimate, estimate, resample, wilson
 from ml.evaluation.figures import Scorer
+from ml.evaluation.intervals import Intervals, share, spanning
 from ml.evaluation.one_class import GRID, THRESHOLDS, OneClass
 from ml.evaluation.scored import Decision, Scored
 from ml.types import Floats, Frozen
@@ -39,7 +41,7 @@ class ClassPerformance(Frozen):
     metrics: dict[str, Estimate]
     """This class against the rest. A figure that is undefined, such as PPV with no positive call, is absent."""
     auroc_standard_error: float | None = None
-    """By DeLong's method, given only where every row is a different patient."""
+    """By DeLong's method, widened as the interval is. Given only where every row is a different patient."""
     curves: Curves | None = None
 
 
@@ -55,7 +57,8 @@ class Performance(Frozen):
 
 def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> Performance:
     scorer = Scorer(scored, decision)
-    estimates = estimate(scorer, scored.groups, len(decision.classes))
+    intervals, resampled = Intervals(scorer, scored), estimate(scorer, scored.groups, len(decision.classes))
+    estimates = {key: intervals.mended(key, each) for key, each in resampled.items()}
     confusion = scorer.confusion(np.ones(len(scored.labels))).astype(int)
     independent = len(np.unique(scored.groups)) == len(scored.groups)
     by_class = []
@@ -68,7 +71,7 @@ def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> 
                 name=name,
                 rows=confusion[label].sum(),
                 metrics={key[0]: each for key, each in estimates.items() if isinstance(key, tuple) and key[1] == label},
-                auroc_standard_error=None if np.isnan(variance) else variance**0.5,
+                auroc_standard_error=variance**0.5 * scored.widening if variance > 0 else None,
                 curves=_curves(own, scored) if examined and with_curves else None,
             )
         )
@@ -83,17 +86,20 @@ def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> 
 
 def _curves(own: OneClass, scored: Scored) -> Curves:
     def heights(weights: Floats) -> Floats:
-        parts = (*own.roc_and_precision(weights), own.net_benefit(weights), own.calibration_points(weights)[1])
-        return np.concatenate(parts)
+        return np.concatenate([*own.roc_and_precision(weights), own.net_benefit(weights)])
 
     points = iter(resample(heights, scored.groups, scored.probabilities.shape[1]))
-    mean_risks = own.calibration_points(np.ones(len(scored.labels)))[0]
-    roc, precision, benefit, calibration = (
-        _curve(xs, [next(points) for _ in xs]) for xs in (GRID, GRID, THRESHOLDS, mean_risks)
+    is_event = own.events > 0
+    cases = len(np.unique(scored.groups[is_event]))
+    roc, precision = (
+        _curve(GRID, [point and spanning(point, wilson(point.value, cases)) for point in islice(points, len(GRID))])
+        for _ in range(2)
     )
-    with_outcome, without = (
-        np.histogram(own.risks[own.events == is_event], RISK_BINS, (0, 1))[0] for is_event in (1, 0)
-    )
+    benefit = _curve(THRESHOLDS, list(points))
+    bins = [own.bins == at for at in range(own.bins.max() + 1)]
+    mean_risks = np.array([own.risks[rows].mean() for rows in bins])
+    calibration = _curve(mean_risks, [share(is_event, rows, scored.groups) for rows in bins])
+    with_outcome, without = (np.histogram(own.risks[rows], RISK_BINS, (0, 1))[0] for rows in (is_event, ~is_event))
     return Curves(
         roc=roc,
         precision_recall=precision,

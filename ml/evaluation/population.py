@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ml.cohort.cohort import Rows, Schema
-from ml.schema.features import BooleanFeature, CategoryFeature
+from ml.schema.features import BooleanFeature, CategoryFeature, NumberFeature
+from ml.schema.outliers import suspect_values
 from ml.types import Floats, Frozen
 
 _MOST_LEVELS = 10
@@ -18,6 +19,8 @@ class Characteristic(Frozen):
     """For a category, a boolean or the outcome: the value whose share `mean` gives."""
     missing: float
     """The share of rows in which the column is missing."""
+    suspect: float = 0.0
+    """The share of rows with a value that stands apart from the rest, such as 999. The mean leaves them out."""
     mean: float | None
     standard_deviation: float | None
 
@@ -41,6 +44,8 @@ def describe(schema: Schema, rows: Rows, like: Sequence[Characteristic] | None =
             else:
                 levels = [feature.categories.index(each.level or "") for each in like if each.column == feature.name]
             described += [_summary(feature.name, values, feature.categories[level], level) for level in levels]
+        elif isinstance(feature, NumberFeature):
+            described.append(_without_suspects(feature, values))
         else:
             described.append(_summary(feature.name, values, "yes" if isinstance(feature, BooleanFeature) else None, 1))
     return described
@@ -55,6 +60,16 @@ def compare_populations(development: Sequence[Characteristic], validation: Seque
             difference = (after.mean - before.mean) / pooled
         shifts.append(Shift(development=before, validation=after, standardised_difference=difference))
     return shifts
+
+
+def _without_suspects(feature: NumberFeature, values: Floats) -> Characteristic:
+    """Those of training, and any of these rows' own that training's range does not vouch for."""
+    low, high = feature.usual_range
+    own = [value for value in suspect_values(values[~np.isnan(values)]) if not low <= value <= high]
+    is_suspect = np.isin(values, [*feature.suspects, *own])
+    shares = {"missing": np.isnan(values).mean(), "suspect": is_suspect.mean()}
+    summary = _summary(feature.name, np.where(is_suspect, np.nan, values), None, 1)
+    return summary.model_copy(update={name: float(share) for name, share in shares.items()})
 
 
 def _summary(column: str, values: Floats, level: str | None, code: int) -> Characteristic:

@@ -1,13 +1,18 @@
 """The same figures within each value of a column, such as sex or site."""
 
+from collections import Counter
+from dataclasses import replace
+
 import numpy as np
 
+from ml.cohort.corrections import check_names
 from ml.evaluation.performance import Performance, measure
 from ml.evaluation.scored import Decision, Scored
-from ml.messages import InputError, quote, suggestion
-from ml.schema.profiling import survey_column
+from ml.messages import InputError, quote
+from ml.schema.features import Feature
+from ml.schema.profiling import ColumnOverride, read_columns, survey_column
 from ml.schema.survey import commonest, in_natural_order
-from ml.schema.words import key
+from ml.schema.words import key, label
 from ml.tables.table import Table
 from ml.types import Frozen
 
@@ -27,21 +32,17 @@ class Subgroup(Frozen):
     """None for fewer than ten rows."""
 
 
-def measure_subgroups(table: Table, column: str, scored: Scored, decision: Decision) -> list[Subgroup]:
-    if column not in table.columns:
-        hint = suggestion(column, table.columns)
-        raise InputError("unknown_column", f"`subgroup` names {quote(column)}, which is not a column. {hint}")
-    survey = survey_column(table, column)
-    if len(survey.spellings) > MOST_SUBGROUPS:
-        raise InputError(
-            "too_many_subgroups",
-            f"Column {quote(column)} has {len(survey.spellings):,} values, and the limit is {MOST_SUBGROUPS}.",
-        )
-    keys = np.array([key(text) if text in survey.texts else "" for text in survey.cells.distinct])
-    by_row = keys[survey.cells.codes[scored.numbers - 1]]
+def measure_subgroups(
+    table: Table, column: str, reading: Feature | ColumnOverride, scored: Scored, decision: Decision
+) -> list[Subgroup]:
+    """`reading` is the model's feature, or for any other column the job's correction."""
+    check_names(table.columns, {"subgroup": [column]})
+    names = _name_of_each_text(table, column, reading)
+    by_row = np.array(names)[table.columns[column].codes[scored.numbers - 1]]
+    values = in_natural_order(set(by_row.tolist()) - {""})
     subgroups = []
-    for value in [*in_natural_order(map(commonest, survey.spellings.values())), None]:
-        own = scored[by_row == key(value or "")]
+    for value in [*values, None]:
+        own = scored[by_row == (value or "")]
         if rows := len(own.labels):
             subgroups.append(
                 Subgroup(
@@ -53,3 +54,30 @@ def measure_subgroups(table: Table, column: str, scored: Scored, decision: Decis
                 )
             )
     return subgroups
+
+
+def _name_of_each_text(table: Table, column: str, reading: Feature | ColumnOverride) -> list[str]:
+    """The commonest spelling of the value that it is read as, or nothing where it is read as missing."""
+    feature: Feature | None
+    if isinstance(reading, ColumnOverride):
+        alone = replace(table, columns={column: table.columns[column]})
+        feature = read_columns(alone, {column: reading})[column].feature
+    else:
+        feature = reading
+    survey = survey_column(table, column, ColumnOverride(missing=[*(feature or reading).missing_codes]))
+
+    def meaning(text: str) -> str | float:
+        # A category is taken by its text, since another table may hold some that the model has not met.
+        value = np.nan if feature is None or feature.kind == "category" else feature.read(text).value
+        return key(text) if np.isnan(value) else value
+
+    meanings = {text: meaning(text) for text in survey.texts}
+    spellings: dict[str | float, Counter[str]] = {}
+    for text, rows in survey.texts.items():
+        spellings.setdefault(meanings[text], Counter())[label(text)] += rows
+    if len(spellings) > MOST_SUBGROUPS:
+        raise InputError(
+            "too_many_subgroups",
+            f"Column {quote(column)} has {len(spellings):,} values, and the limit is {MOST_SUBGROUPS}.",
+        )
+    return [commonest(spellings[meanings[text]]) if text in meanings else "" for text in survey.cells.distinct]

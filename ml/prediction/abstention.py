@@ -11,8 +11,7 @@ from ml.types import Floats, Frozen
 
 _RANGES_BEYOND = 2
 _TIMES_BELOW = 5  # A value in too large a unit is never far below the range in absolute terms.
-_SHOWN_MISSING = 0.3  # Training hides up to this share of a row's cells.
-_MORE_MISSING = 0.2
+_LEARNT_FROM_ROWS = 10
 
 
 class Envelope(Frozen):
@@ -20,7 +19,10 @@ class Envelope(Frozen):
 
     bounds: list[tuple[float, float] | None]
     """For each feature that is a number."""
-    most_missing: int
+    learnt_codes: list[tuple[int, float]] = []
+    """A feature's position and a value outside its bounds, which training saw often enough to learn."""
+    most_missing: int | None = None
+    """Of a model stored in format 1, which counts gaps and does not weigh them."""
 
     @cached_property
     def _limits(self) -> Floats:
@@ -29,35 +31,43 @@ class Envelope(Frozen):
     def reasons(self, schema: Schema, values: Floats) -> dict[int, Notice]:
         """For each row that is abstained on, why."""
         reasons = {}
-        missing = np.isnan(values).sum(axis=1)
-        for row in np.flatnonzero(missing > self.most_missing).tolist():
-            message = (
-                f"{missing[row]} of {len(self.bounds)} features are missing, and this model has been shown to cope "
-                f"with no more than {self.most_missing}."
-            )
-            reasons[row] = Notice(code="too_much_missing", message=message)
+        if self.most_missing is not None:
+            missing = np.isnan(values).sum(axis=1)
+            for row in np.flatnonzero(missing > self.most_missing).tolist():
+                message = (
+                    f"{missing[row]} of {len(self.bounds)} features are missing, and this version gives no label "
+                    f"with more than {self.most_missing}."
+                )
+                reasons[row] = Notice(code="too_much_missing", message=message)
         for row, position in np.argwhere((values < self._limits[0]) | (values > self._limits[1])).tolist():
             feature = schema.features[position]
             assert isinstance(feature, NumberFeature)
+            if (position, values[row, position]) in self.learnt_codes:
+                continue
+            low, high = feature.usual_range
             message = (
-                f"{quote(feature.name)} is {values[row, position]:g}, far outside the {feature.min:g} to "
-                f"{feature.max:g} seen in training. Check the value and its unit."
+                f"{quote(feature.name)} is {values[row, position]:g}, far outside the {low:g} to {high:g} that was "
+                "usual in training. Check the value and its unit."
             )
             reasons[row] = Notice(code="far_out_of_range", column=feature.name, message=message)
         return reasons
 
 
 def fit_envelope(schema: Schema, values: Floats) -> Envelope:
-    features = len(schema.features)
-    shown = max(np.isnan(values).sum(axis=1).max(), _SHOWN_MISSING * features)
+    numbers = {at: each for at, each in enumerate(schema.features) if isinstance(each, NumberFeature)}
     return Envelope(
-        bounds=[_bounds(each) if isinstance(each, NumberFeature) else None for each in schema.features],
-        most_missing=min(max(int(shown + _MORE_MISSING * features + 1e-9), 1), features),
+        bounds=[_bounds(*numbers[at].usual_range) if at in numbers else None for at in range(len(schema.features))],
+        learnt_codes=[
+            (at, value)
+            for at, feature in numbers.items()
+            for value in feature.suspects
+            if (values[:, at] == value).sum() >= _LEARNT_FROM_ROWS
+        ],
     )
 
 
-def _bounds(feature: NumberFeature) -> tuple[float, float]:
-    margin = _RANGES_BEYOND * ((feature.max - feature.min) or abs(feature.max) or 1)
-    low = feature.min - margin
+def _bounds(least: float, most: float) -> tuple[float, float]:
+    margin = _RANGES_BEYOND * ((most - least) or abs(most) or 1)
+    low = least - margin
     # A count whose least was 1 may well be 0.
-    return max(low, feature.min / _TIMES_BELOW) if feature.min > 1 else low, feature.max + margin
+    return max(low, least / _TIMES_BELOW) if least > 1 else low, most + margin

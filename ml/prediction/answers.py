@@ -18,7 +18,7 @@ class Prediction(Frozen):
     """The likeliest class, or the one that the version's threshold calls. Null when the model abstains."""
     probabilities: dict[str, float]
     prediction_set: list[str]
-    """A set that holds the true class about 90% of the time."""
+    """A set that holds the true class about 90% of the time. It widens with what is missing."""
     imputed: list[str]
     """The features that were missing and have been filled in."""
     warnings: list[Notice]
@@ -32,8 +32,9 @@ def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = Fa
     decision = Decision.of(schema)
     probabilities = predictor.probabilities(inputs.values)
     called = decision.call(probabilities)
-    sets = prediction_sets(probabilities, manifest.set_cutoffs, called).tolist()
-    abstentions = manifest.envelope.reasons(schema, inputs.values)
+    sets = prediction_sets(probabilities, manifest.cutoffs_for(inputs.values), called).tolist()
+    gap_warnings, abstentions = manifest.doubts(inputs.values)
+    warnings = inputs.warnings | {row: [*inputs.warnings.get(row, []), each] for row, each in gap_warnings.items()}
     names = [feature.name for feature in schema.features]
     missing = np.isnan(inputs.values).tolist()
     return [
@@ -42,7 +43,7 @@ def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = Fa
             probabilities=dict(zip(schema.classes, risks, strict=True)),
             prediction_set=list(compress(schema.classes, sets[row])),
             imputed=list(compress(names, missing[row])),
-            warnings=inputs.warnings.get(row, []),
+            warnings=warnings.get(row, []),
             abstention=abstentions.get(row),
             explanation=(
                 explain(predictor, inputs.values[row], label if decision.positive is None else decision.positive)

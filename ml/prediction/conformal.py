@@ -21,7 +21,7 @@ def fit_cutoffs(scored: Scored) -> list[float]:
     return cutoffs
 
 
-def prediction_sets(probabilities: Floats, cutoffs: list[float], called: Integers) -> Flags:
+def prediction_sets(probabilities: Floats, cutoffs: Floats | list[float], called: Integers) -> Flags:
     """(rows, classes). The label that is called is always in, so no set is empty."""
     included: Flags = probabilities >= cutoffs
     included[np.arange(len(called)), called] = True

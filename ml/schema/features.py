@@ -49,10 +49,19 @@ class NumberFeature(_Feature):
     """The decimal mark of the training column, if it showed one."""
     has_thousands: bool = False
     """Whether the training column grouped thousands with the other mark."""
+    suspects: list[float] = []
+    """Training values that stood apart from the rest, and may be codes or slips."""
+    usual: tuple[float, float] | None = None
+    """Where there are suspects, the range of the rest."""
+
+    @cached_property
+    def usual_range(self) -> tuple[float, float]:
+        return self.usual or (self.min, self.max)
 
     def is_plain(self, value: object) -> TypeGuard[float]:
         """Whether this is a number that its own text would be read as, with nothing to say about it."""
-        return (type(value) is float or type(value) is int) and not self.missing_codes and self.min <= value <= self.max
+        low, high = self.usual_range
+        return (type(value) is float or type(value) is int) and not self.missing_codes and low <= value <= high
 
     def _read_present(self, folded: str, text: str) -> Reading:
         scan = numbers.scan(folded)
@@ -63,16 +72,21 @@ class NumberFeature(_Feature):
         value = scan.under(self.decimal or ".")
         if scan.at_limit:
             return Reading(value, ("at_limit", f"{quote(text)} was read as {value:g}."))
-        if not self.min <= value <= self.max:
-            message = f"{value:g} is outside the range seen in training, {self.min:g} to {self.max:g}."
+        low, high = self.usual_range
+        if value in self.suspects:
+            message = f"In training, {value:g} stood apart from the rest, {low:g} to {high:g}. It may mean missing."
+            return Reading(value, ("suspect_value", message))
+        if not low <= value <= high:
+            message = f"{value:g} is outside the range seen in training, {low:g} to {high:g}."
             return Reading(value, ("out_of_range", message))
         return Reading(value)
 
     def _read_by_size(self, scan: numbers.Scan, text: str) -> Reading:
         """Read 1,250 where training never showed that mark. Its readings differ a thousandfold."""
         readings = [scan.under("."), scan.under(",")]
-        largest = max(abs(self.min), abs(self.max))
-        smallest = 0 if self.min <= 0 <= self.max else min(abs(self.min), abs(self.max))
+        low, high = self.usual_range
+        largest = max(abs(low), abs(high))
+        smallest = 0 if low <= 0 <= high else min(abs(low), abs(high))
         fitting = [value for value in readings if smallest / 10 <= abs(value) <= largest * 10]
         if len(fitting) != 1:
             return Reading(error=f"{quote(text)} could be {readings[0]:g} or {readings[1]:g}")

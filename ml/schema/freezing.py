@@ -46,6 +46,7 @@ def freeze_number(survey: Survey, convention: Convention, notices: list[Notice])
             f"Far from the other values: {found}. They are kept. If they mean missing, list them under "
             "`missing` for this column.",
         )
+    usual = values[~np.isin(values, suspects)]
     grouped = (scan for text, scan in survey.scans.items() if ("," if mark == "." else ".") in text)
     return NumberFeature(
         name=survey.name,
@@ -54,6 +55,8 @@ def freeze_number(survey: Survey, convention: Convention, notices: list[Notice])
         max=values.max(),
         decimal=convention.decimal,
         has_thousands=any(scan.is_ambiguous or scan.proven_mark == mark for scan in grouped),
+        suspects=suspects,
+        usual=(usual.min(), usual.max()) if suspects else None,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ml.schema.survey import Survey
+from ml.types import Floats
 
 # What an identifier numbers or names. A doubtful column repeats like a patient's number but may be a code or a
 # measurement, and only the user can say which.
@@ -16,11 +17,15 @@ _RECORD = r"record|rec|study|sample|specimen|case|encounter|visit|admission|row|
 _NUMBER = r"id|no|nr|nbr|num|number|nummer|code|key|identifier"
 _PATIENT_KEY = re.compile(
     rf"(.* )?(({_PERSON}|pat|pt|member|individual) ?({_NUMBER})|mrn|ssn|nhs ?({_NUMBER})|medical record.*)"
-    r"|pid|rid|eid|usubjid|seqn|.*((患者|病人|受试者)(编号|号|id)|住院号|病历号|病案号|门诊号|身份证号?码?)"
+    r"|pid|rid|eid|usubjid|seqn|uhid|uniquepid|patient ?(unit|health ?system) ?stay ?id"
+    r"|.*((患者|病人|受试者)(编号|号|id)|住院号|病历号|病案号|门诊号|身份证号?码?)"
 )
 _BARE_KEY = re.compile(rf"{_PERSON}|id|患者|病人")
 _RECORD_KEY = re.compile(rf"(.* )?({_RECORD}) ?({_NUMBER})|no|nr|index|key|identifier|uuid|unnamed 0|编号|序号")
-_ANY_KEY = re.compile(rf".* (id|uuid|guid)|id .*|hospital ({_NUMBER})|.*(编号|id号)")
+_ANY_KEY = re.compile(
+    rf".* (id|uuid|guid)|id .*|(hosp|hospital|unit|folder|file|reg|registration|op|ip|opd|ipd) ?({_NUMBER})"
+    r"|.*(编号|id号|番号)|nhc|ipp|nhi|(.* )?(dossier|prontuário|historia clínica)"
+)
 _CONTACT = re.compile(
     rf"(({_PERSON}|first|last|full|given|family|middle|sur|fore|vor|nach) ?)?name|nom|prénom|nombre|initials"
     r"|(.* )?(phone|telephone|tel|telefon|e ?mail|address|adresse)( number| no)?|mobile( number)?"
@@ -29,6 +34,11 @@ _CONTACT = re.compile(
 _CLINICAL_CODE = re.compile(r"diag|icd|dx|drg|cpt|atc|procedure|drug|medication|zip|postal|postcode|诊断")
 _MEASUREMENT = re.compile(
     r"\b(age|years?|months?|weeks?|days?|time|count|score|dose|weight|height|charges?|costs?|income|load|platelets?)\b"
+)
+_SITE = re.compile(
+    r"((study|recruiting|recruitment|enrolling|treating|trial|clinical|medical) ?)?"
+    r"(site|centre|center|hosp|hospital|clinic|inst|institution|facility|practice|zentrum|klinik|centro|hôpital)"
+    rf"( ?({_NUMBER}|name))?|redcap data access group|(研究|分)?中心(编号|名称)?|医院(编号|名称)?|施設名?"
 )
 _SERIAL_TEXT = re.compile(r"[a-z]{0,8}[ _/#-]?[0-9][0-9_/-]*|[0-9a-f-]{16,}")
 _FEW = 30  # So few distinct values are a code, such as a ward or a visit's number.
@@ -49,6 +59,20 @@ def is_patient_key(survey: Survey) -> bool:
     """By its name, whatever its values look like, unless they are so few that they must be answers."""
     name, distinct = name_words(survey.name), len(survey.folded)
     return bool(_PATIENT_KEY.fullmatch(name) and distinct > 2) or bool(_BARE_KEY.fullmatch(name) and distinct > 5)
+
+
+def looks_like_site(survey: Survey) -> bool:
+    return bool(_SITE.fullmatch(name_words(survey.name))) and 2 <= len(survey.folded) <= min(survey.present / 10, 100)
+
+
+def could_number_patients(name: str, values: Floats, is_category: bool) -> bool:
+    """Whether a feature's values are of the sort that identifiers have. Its rows must then settle it."""
+    if _CLINICAL_CODE.search(name_words(name)) or _MEASUREMENT.search(name_words(name)):
+        return False
+    known = values[~np.isnan(values)]
+    if is_category or not len(known):
+        return is_category
+    return bool((known % 1 == 0).all() and known.max() >= 2_500 and np.mean(known % 10 == 0) < 0.5)
 
 
 def identifier_role(survey: Survey) -> Role | None:
@@ -77,15 +101,14 @@ def _role_of_numbers(survey: Survey, mostly_unique: bool) -> Role | None:
     is_long = low >= 10**5 and high < 10 * low and np.mean(values % 10 == 0) < 0.5
     if mostly_unique:
         return "record" if is_run or is_long else None
+    if is_long and low >= 10**6:
+        return "doubtful"
+    if low == 1 and high == len(values) >= 50 and survey.present <= 5 * len(values):
+        return "doubtful"  # Counting from 1 with no gap, where chance would have left some.
     is_years = low >= 1850 and high <= 2200
-    # Counting from 1 with no gap, where chance would have left some.
-    is_gapless = low == 1 and high == len(values) >= 50 and survey.present <= 5 * len(values)
-    looks_serial = (is_run or high >= 1000) and not is_years
-    return (
-        "doubtful"
-        if (looks_serial and _repeats_like_visits(survey)) or is_gapless or (is_long and low >= 10**6)
-        else None
-    )
+    # A laboratory value may reach the thousands too, but it also comes down to far less.
+    looks_serial = (is_run or low >= 1000) and not is_years
+    return "doubtful" if looks_serial and _repeats_like_visits(survey) else None
 
 
 def _role_of_words(survey: Survey, mostly_unique: bool) -> Role | None:

@@ -10,7 +10,7 @@ from ml.messages import Notice
 from ml.schema import freezing
 from ml.schema.decimal_marks import Convention, file_mark, infer_convention, proven_marks
 from ml.schema.features import CategoryFeature, Feature, NumberFeature, column_values
-from ml.schema.identifiers import Role
+from ml.schema.identifiers import Role, looks_like_site
 from ml.schema.kinds import Kind, infer_kind
 from ml.schema.numbers import Mark
 from ml.schema.survey import Survey
@@ -28,7 +28,11 @@ class ColumnOverride(Frozen):
     decimal: Mark | None = None
     """The decimal mark, where a cell such as 1,250 has two readings."""
     confirmed: bool = False
-    """Train on this column although it gives the outcome away."""
+    """Train on this column although it looks like the outcome, another outcome or a follow-up time."""
+
+    @property
+    def missing_codes(self) -> list[str]:
+        return [str(code).removesuffix(".0") for code in self.missing]
 
 
 class ColumnProfile(Frozen):
@@ -54,6 +58,10 @@ class Column:
     role: Role | None = None
     doubt: str | None = None  # Why a job cannot use it until the user decides.
     notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def looks_like_site(self) -> bool:
+        return any(notice.code == "likely_site" for notice in self.notices)
 
 
 _LEFT_OUT = {
@@ -88,7 +96,7 @@ def missing_by_band(table: Table, bands: int = 400) -> Floats:
 
 
 def survey_column(table: Table, name: str, override: ColumnOverride | None = None) -> Survey:
-    codes = [str(code).removesuffix(".0") for code in override.missing] if override else []
+    codes = override.missing_codes if override else []
     return Survey(name, table.columns[name], [*table.declared_missing.get(name, []), *codes])
 
 
@@ -155,6 +163,8 @@ def _read_column(survey: Survey, override: ColumnOverride, usual: Mark | None, r
     else:
         column.feature = freezing.freeze_category(survey, column.notices)
 
+    if looks_like_site(survey):
+        note("likely_site", "This looks like a site. Name it as a job's `site` to see how a model does at a new one.")
     if column.feature:
         column.profile = _profile_of(column.feature, survey.cells, column.profile)
     if redcap == "bookkeeping" and not override.kind:

@@ -9,10 +9,12 @@ import numpy as np
 from ml.bundle.graph import Branch, join_branches
 from ml.bundle.parity import probe_rows
 from ml.cohort.cohort import Cohort, Rows
+from ml.cohort.grouping import groups_per_class
+from ml.cohort.holdouts import Holdout
 from ml.cohort.splits import FOLDS, assign_parts
 from ml.evaluation.blend import as_log_probabilities
 from ml.messages import TrainingError
-from ml.options import Learner, TrainingOptions
+from ml.options import HEAVY_NETWORKS, Learner, TrainingOptions
 from ml.training.budget import affordable, training_seconds
 from ml.training.fold import Fold
 from ml.training.gpu import choose_device
@@ -20,10 +22,10 @@ from ml.training.members import Team, train_teams
 from ml.training.pace import Pace, Progress
 from ml.training.parallel import Report, Task, run_tasks
 from ml.training.preparation import prepare_fold
-from ml.training.recipe import HEAVY_NETWORKS
 from ml.types import Floats, Integers
 
 SHARE_OF_JOB = 0.85
+_FEWEST_PATIENTS = 2  # Of each class, to train without a site: one to fit, and one to stop on.
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Crossing:
     fold_of_row: Integers
     log_probabilities: Floats  # (learners, unseen rows, classes), each from the fold that held the row out
     probe: Floats
-    probe_answers: Floats  # (learners, probe rows, classes), averaged over the folds
+    probe_answers: Floats  # (folds, learners, probe rows, classes)
+    by_holdout: dict[Holdout, Floats]  # (learners, held rows, classes), for those that could be trained without
 
     def graph(self, folds: Sequence[int] | None = None) -> bytes:
         """The ONNX model of these folds' members, or of all."""
@@ -56,14 +59,19 @@ def cross_train(
     rows = cohort.rows
     is_heavy = options.model in HEAVY_NETWORKS
     parts = assign_parts(rows.labels, rows.groups, FOLDS, options.seed)
-    held_out = [np.flatnonzero(parts == part) for part in range(1 if is_heavy else FOLDS)]
+    served = 1 if is_heavy else FOLDS
+    holdouts = [each for each in cohort.holdouts if _can_train(rows[each.training], len(cohort.schema.classes))]
+    training = [*(parts != part for part in range(served)), *(each.training for each in holdouts)]
+    held_out = [
+        np.flatnonzero(held) for held in (*(parts == part for part in range(served)), *(h.held for h in holdouts))
+    ]
     budget = training_seconds(options.time_limit_seconds, len(rows))
     has_gpu = choose_device() == "cuda"
     cores = 1 if has_gpu else min(processes, FOLDS)  # One core sets up all of a GPU's networks.
 
     def prepare(part: int, pace: Pace) -> Fold:
-        seed, offered = options.seed * FOLDS + part, rows[parts != part]
-        taken = affordable(offered, budget * cores, seed)
+        seed, offered = options.seed * FOLDS + part, rows[training[part]]
+        taken = affordable(offered, budget * cores * served / len(training), seed)
         return replace(prepare_fold(cohort.schema, taken, options, seed, pace), is_sample=len(taken) < len(offered))
 
     def span(stage: str, start: float, end: float) -> Report:
@@ -81,17 +89,24 @@ def cross_train(
     teams = train_teams(folds, queries, options, processes, span("training", share, SHARE_OF_JOB), started + budget)
 
     answers = [_answers(teams, at, fold) for at, fold in enumerate(folds)]
-    positions = np.concatenate(held_out)
+    positions = np.concatenate(held_out[:served])
     order = np.argsort(positions)
+    unseen_answers = [each[:, len(probe) :] for each in answers]
     return Crossing(
-        folds=folds,
-        teams=teams,
+        folds=folds[:served],
+        teams={learner: replace(team, members=team.members[:served]) for learner, team in teams.items()},
         unseen=rows[positions[order]],
         fold_of_row=parts[positions[order]],
-        log_probabilities=np.concatenate([each[:, len(probe) :] for each in answers], axis=1)[:, order],
+        log_probabilities=np.concatenate(unseen_answers[:served], axis=1)[:, order],
         probe=probe,
-        probe_answers=np.mean([each[:, : len(probe)] for each in answers], axis=0),
+        probe_answers=np.stack([each[:, : len(probe)] for each in answers[:served]]),
+        by_holdout=dict(zip(holdouts, unseen_answers[served:], strict=True)),
     )
+
+
+def _can_train(rows: Rows, classes: int) -> bool:
+    patients = groups_per_class(rows.groups, rows.labels) if len(rows) else np.zeros(0)
+    return len(patients) == classes and bool(patients.min() >= _FEWEST_PATIENTS)
 
 
 def _answers(teams: dict[Learner, Team], position: int, fold: Fold) -> Floats:

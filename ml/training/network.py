@@ -16,7 +16,7 @@ from ml.cohort.cohort import Rows, Schema
 from ml.networks.catalogue import NETWORKS
 from ml.networks.swin import TableSwin
 from ml.networks.swin_graph import graph_weights
-from ml.options import TrainingOptions
+from ml.options import HEAVY_NETWORKS, TrainingOptions
 from ml.preprocessing.encoding import Encoder, channel_counts, fit_encoder
 from ml.training.classic_bdr import ClassicBdr
 from ml.training.fold import Fold, Member
@@ -24,7 +24,7 @@ from ml.training.gpu import Steps, choose_device, finish, side_by_side
 from ml.training.loop import Loop
 from ml.training.pace import Pace
 from ml.training.passes import Passes
-from ml.training.recipe import HEAVY_NETWORKS, Recipe
+from ml.training.recipe import Recipe
 from ml.training.trees import feature_relevance
 from ml.types import Floats
 

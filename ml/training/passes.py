@@ -10,12 +10,12 @@ from torch.nn.functional import cross_entropy
 
 from ml.cohort.cohort import Rows
 from ml.networks.swin import TableSwin
-from ml.options import TrainingOptions
+from ml.options import HEAVY_NETWORKS, TrainingOptions
 from ml.preprocessing.encoding import Encoder
 from ml.training.fold import Fold
 from ml.training.negatives import Negatives
 from ml.training.objective import Objective
-from ml.training.recipe import HEAVY_NETWORKS, Recipe
+from ml.training.recipe import Recipe
 from ml.types import Floats
 
 

@@ -1,10 +1,9 @@
 """A network's settings: the job's own where it gave them, else by a rule on the size of the table."""
 
 from ml.cohort.cohort import Schema
-from ml.options import NetworkName, TrainingOptions
+from ml.options import HEAVY_NETWORKS, NetworkName, TrainingOptions
 from ml.types import Frozen
 
-HEAVY_NETWORKS = ("swin-paper", "resnet50")
 _FEW_ROWS = 500
 _MOST_BINS = 3_000  # Over all features, so that a wide table's first layer stays small.
 

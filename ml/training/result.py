@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ml.cohort.cohort import RowFlow, Schema
+from ml.cohort.study import Study
 from ml.evaluation.comparison import Comparison
 from ml.evaluation.importance import Importance
 from ml.evaluation.label_review import LabelReview
@@ -10,8 +11,10 @@ from ml.evaluation.performance import Performance
 from ml.evaluation.population import Characteristic
 from ml.evaluation.sample_size import SampleSize
 from ml.evaluation.scored import Scored
+from ml.evaluation.travel import LatestFigures, SiteFigures
 from ml.messages import Notice
 from ml.options import Learner, TrainingOptions
+from ml.prediction.gaps import Gaps
 from ml.training.history import History
 from ml.training.recipe import Recipe
 from ml.types import Frozen
@@ -39,8 +42,16 @@ class Record(Frozen):
     table: Schema
     method: str
     """How the figures were obtained."""
+    study: Study | None = None
+    """Null for a version stored in format 1, whose design was not recorded."""
     rows: RowFlow
     performance: Performance
+    by_site: list[SiteFigures] = []
+    """With a `site`: each one's figures, from a model trained on the others."""
+    by_time: LatestFigures | None = None
+    """With a `date`: the latest patients' figures, from a model trained on the earlier ones."""
+    gaps: Gaps | None = None
+    """How the model did on held-out rows with cells blanked."""
     comparison: Comparison | None
     sample_size: SampleSize
     population: list[Characteristic]
@@ -50,6 +61,8 @@ class Record(Frozen):
     """With feature selection, how many folds kept each feature."""
     rows_removed: int | None
     """With label cleaning, how many rows most folds left out of training."""
+    rows_removed_by_fold: list[int] | None = None
+    """And how many each fold did."""
     notices: list[Notice]
     provenance: Provenance
 
@@ -60,3 +73,4 @@ class Trained:
     record: Record
     scored: Scored  # Row by row, like the label review.
     label_review: LabelReview
+    digests: bytes  # Of the rows that it has seen.

@@ -8,7 +8,7 @@ import httpx2
 from playwright.sync_api import expect
 
 from tests.harness.api import ok, read_scores
-from tests.synthetic import as_csv, clinic
+from tests.synthetic import as_csv, clinic, hospitals
 
 MARKUP = "<img src=x onerror=alert(1)> $a_b$ \"&'"
 
@@ -62,7 +62,11 @@ def test_a_chinese_table_from_the_printed_link_to_a_prediction(page, site):
     assert "血糖" in texts_in_plots(page)
     fill_training_form(page, "证型", "auto", "证型模型")
     press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("Which class is the event?")
+    page.get_by_role("radio", name="气阴两虚").check()
+    press(page, "Train")
     page.get_by_role("link", name="See how good it is").click(timeout=300_000)
+    expect(page.get_by_text("The event is '气阴两虚', as the job stated.")).to_be_visible()
     expect(page.get_by_text("Risk of class 气阴两虚")).to_be_visible()
 
     page.get_by_role("link", name="Predict for a patient").click()
@@ -108,6 +112,8 @@ def test_markup_stays_text_through_corrections_versions_and_validation(page, sit
     page.get_by_label("Split by").select_option("ward")
     press(page, "Show")
     expect(page.get_by_text("ward: ICU")).to_be_visible()
+    page.get_by_label("Another labelled table").select_option(label="<i>elsewhere</i> (240 rows)")
+    press(page, "Continue")
     press(page, "Validate")
     page.get_by_role("link", name="See the validation").click()
     page.get_by_role("link", name="Full report").click()
@@ -129,6 +135,47 @@ def test_markup_stays_text_through_corrections_versions_and_validation(page, sit
     with page.expect_download() as download:
         press(page, "Score and download")
     assert len(read_scores(download.value.path().read_bytes())) == 240
+
+
+def test_sites_dates_and_a_validation_table_with_other_names(page, site):
+    sign_in(page, site.api.key)
+    columns = hospitals()
+    columns["age"][:2] = 0, 999
+    choose_file(page, as_csv(columns), "hospitals.csv")
+    press(page, "Upload")
+    fill_training_form(page, "outcome", "logistic", "travels")
+    expect(page.get_by_text("centre looks like one.")).to_be_visible()
+    page.locator("select[name=site]").select_option(label="centre")
+    page.locator("select[name=date]").select_option(label="admitted")
+    page.get_by_label("Values of age that mean missing").fill("0,999")
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("put a semicolon between them")
+    page.get_by_label("Values of age that mean missing").fill("0; 999; 777")
+    press(page, "Train")
+    page.get_by_role("link", name="See how good it is").click()
+    expect(page.get_by_text("No cell is '777'")).to_be_visible()
+    expect(page.locator(".verdict .caution", has_text="At a new site")).to_contain_text("too low for class ill at west")
+    assert "Calibration intercept" in texts_in_plots(page)
+
+    elsewhere = clinic(300, seed=8)
+    elsewhere["CRP"] = elsewhere.pop("crp")
+    site.api.upload(as_csv(elsewhere), name="capitals")
+    page.reload()
+    tables = page.get_by_label("Another labelled table")
+    expect(tables).to_have_value("")
+    expect(tables).not_to_contain_text("hospitals")
+    tables.select_option(label="capitals (300 rows)")
+    press(page, "Continue")
+    press(page, "Validate")
+    expect(page.get_by_role("alert")).to_contain_text("'CRP' may be 'crp'")
+    page.get_by_label("Use of CRP").select_option(label="as crp")
+    press(page, "Validate")
+    page.get_by_role("link", name="See the validation").click()
+    expect(page.get_by_text("so imputed")).to_have_count(0)
+    press(page, "Recalibrate to it")
+    expect(page.get_by_text("the figures are of that table's 300 rows")).to_be_visible()
+    expect(page.get_by_text("Riley")).to_have_count(0)
+    expect(page.locator("option", has_text=re.compile("hospitals|capitals"))).to_have_count(0)
 
 
 def test_watching_and_cancelling_a_job(page, site):

@@ -2,9 +2,10 @@
 
 from contextlib import contextmanager
 
-from sqlalchemy import text
+from alembic import command
+from sqlalchemy import MetaData, create_engine, text
 
-from app.db.engine import connect
+from app.db.engine import alembic_config, connect
 from app.settings import Settings
 
 
@@ -24,6 +25,22 @@ def execute(deployment, statement, **values):
     with connection_to(deployment) as connection:
         result = connection.execute(text(statement), values)
         return result.all() if result.returns_rows else None
+
+
+def copy_format_1(sqlite_file, deployment):
+    """Fill an empty Postgres database as the first release would have."""
+    source, tables = create_engine(f"sqlite:///{sqlite_file}"), MetaData()
+    with source.connect() as old, connection_to(deployment) as new:
+        command.upgrade(alembic_config(new), "0001")
+        tables.reflect(old)
+        for table in tables.sorted_tables:
+            for row in old.execute(table.select()).mappings() if table.name != "alembic_version" else ():
+                new.execute(table.insert().values({name: value for name, value in row.items() if value is not None}))
+        for table, serial in (("audit_entries", "position"), ("alias_changes", "id")):
+            new.execute(
+                text(f"SELECT setval(pg_get_serial_sequence('{table}', '{serial}'), max({serial})) FROM {table}")
+            )
+    source.dispose()
 
 
 def count(deployment, table):

@@ -4,7 +4,7 @@ import torch
 
 from ml.options import TrainingOptions
 from ml.preprocessing.balancing import balance
-from ml.preprocessing.cleaning import has_second_peak
+from ml.preprocessing.cleaning import classes_to_cut
 from ml.preprocessing.imputation import Imputer, fit_imputer
 from ml.schema.features import BooleanFeature, NumberFeature
 from ml.training.classic_bdr import ClassicBdr, outliers
@@ -50,7 +50,18 @@ def test_probabilities_after_balancing_match_the_true_prevalence():
     ids=["mislabelled", "overlapping", "too rare to learn", "chance"],
 )
 def test_what_counts_as_a_second_peak(counts, expected):
-    assert has_second_peak(np.repeat([0.1, 0.3, 0.5, 0.7, 0.9], counts)) is expected
+    assert classes_to_cut([errors(counts)]).tolist() == [expected]
+
+
+def test_folds_agree_on_a_small_table_whose_classes_are_each_on_the_edge_of_the_test():
+    for benign, malignant in (([5, 5, 22], [6, 7, 22]), ([7, 7, 15], [14, 2, 25]), ([7, 10, 18], [10, 3, 28])):
+        assert classes_to_cut([errors([300, 20, *benign]), errors([130, 20, *malignant])]).all()
+    overlapping, too_rare = errors([300, 40, 20, 10, 4]), errors([0, 0, 0, 3, 40])
+    assert classes_to_cut([errors([300, 5, 3, 3, 60]), overlapping, too_rare]).tolist() == [True, False, False]
+
+
+def errors(counts):
+    return np.repeat([0.1, 0.3, 0.5, 0.7, 0.9], counts)
 
 
 def test_bdr_finds_flipped_labels_and_spares_a_rare_class():

@@ -11,12 +11,13 @@ from alembic.migration import MigrationContext
 
 from app.db.tables import Base
 from ml.prediction.files import score_file
-from tests.harness.api import ok, read_scores
-from tests.harness.database import connection_to, execute
+from tests.harness.api import ok, problem, read_scores
+from tests.harness.database import connection_to, copy_format_1, execute
 from tests.harness.servers import postgres_binaries
 from tests.synthetic import PATIENT, as_csv, clinic
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+HISTORY = FORMAT_1.with_name("format-1-history")
 
 
 def test_the_tables_and_the_migrations_agree(running):
@@ -42,8 +43,43 @@ def test_a_database_of_format_1_opens_whole(embedded):
         f"{base}/validations/{validation['id']}",
     ):
         assert api.get(path).status_code == 200, path
+    assert ok(api.post(f"{base}/validations/{validation['id']}/recalibration"), 201)["gaps"]["bands"]
     dataset = ok(api.get(f"/v1/datasets/{ok(api.get(base))['dataset_id']}"))
-    assert api.succeeded(api.submit(dataset, "blend"))["model"]["version"] == 2
+    assert api.succeeded(api.submit(dataset, "blend"))["model"]["version"] == 3
+
+
+@pytest.fixture(params=["embedded", "scaled"])
+def upgraded(request, tmp_path):
+    """A format-1 model with a trained version, its recalibration, and a third version of another outcome."""
+    deployment, old = request.getfixturevalue(request.param), tmp_path / "old"
+    old.write_bytes(gzip.decompress((HISTORY / "database.sqlite3.gz").read_bytes()))
+    if request.param == "embedded":
+        assert deployment.run("restore", old).returncode == 0
+    else:
+        copy_format_1(old, deployment)
+    deployment.api = deployment.serve()
+    return deployment
+
+
+def test_the_history_of_a_format_1_model_is_upgraded(upgraded):
+    api, recorded = upgraded.api, json.loads((HISTORY / "recorded.json").read_text())
+    for version, expected in recorded["answers"].items():
+        answers = ok(api.ask("mixed", *recorded["patients"], version=int(version)))["predictions"]
+        for answer, before in zip(answers, expected, strict=True):
+            assert answer["probabilities"] == pytest.approx(before.pop("probabilities"), abs=1e-6)
+            assert {name: answer[name] for name in before} == before
+
+    parent, child = (ok(api.get(f"/v1/models/mixed/versions/{number}")) for number in (1, 2))
+    assert child["population"][0]["mean"] == child["rows"]["by_class"]["ill"] / 90
+    assert child["recalibration"]["development_rows"] == parent["rows"]
+    assert "Recalibration: elsewhere" in api.get("/v1/models/mixed/versions/2/report").text
+    problem(api.put("/v1/models/mixed/aliases/champion", json={"version": 3}), 409, "different_outcome")
+
+    assert api.delete(f"/v1/datasets/{child['dataset_id']}").status_code == 204
+    for seen in (parent["dataset_id"], api.upload(as_csv(clinic(90, seed=1, shift=1)))["id"]):
+        problem(api.post("/v1/models/mixed/versions/2/validations", json={"dataset_id": seen}), 422, "not_external")
+    (validation,) = ok(api.get("/v1/models/mixed/versions/1/validations"))["items"]
+    assert ok(api.get(f"/v1/models/mixed/versions/1/validations/{validation['id']}"))["rows_shared"] == 0
 
 
 def test_a_bundle_of_format_1_gives_the_recorded_predictions():

@@ -23,6 +23,7 @@ def _evidence(
     context: CurrentContext,
     actor: Caller,
     threshold: Annotated[float | None, Query(gt=0, lt=1, description="Call a class from this risk upward.")] = None,
+    positive_class: Annotated[str | None, Query(description="Of two classes, the event.")] = None,
     subgroup: Annotated[list[str] | None, Query(max_length=5, description="Columns to split by, such as sex.")] = None,
 ) -> Evidence:
     validation_id = request.path_params.get("validation_id")
@@ -33,6 +34,7 @@ def _evidence(
         version=version,
         validation_id=validation_id,
         threshold=threshold,
+        positive_class=positive_class,
         subgroups=subgroup or (),
     )
 
@@ -42,7 +44,7 @@ AskedEvidence = Annotated[Evidence, Depends(_evidence)]
 
 @reading.get("/evaluation")
 def get_evaluation(evidence: AskedEvidence) -> EvaluationOut:
-    """The cross-validated figures and curves. Setting `threshold` or `subgroup` needs the train role."""
+    """The cross-validated figures and curves. Setting any parameter needs the train role."""
     return EvaluationOut.of(evidence)
 
 
@@ -80,4 +82,4 @@ def recalibrate_version(
     """Make a new version whose probabilities fit this validation's population. It serves once promoted."""
     number = evaluations.recalibrate(context, actor, name=name, version=version, validation_id=validation_id)
     found, record = registry.get_version(context, name, str(number))
-    return VersionOut.of(found, **dict(record))
+    return VersionOut.of_whole(found, record)

@@ -34,10 +34,9 @@ def validate_version(
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> JobOut:
-    """Score a frozen version on another labelled dataset. The validation takes the job's id."""
-    job = jobs.validate(
-        context, actor, name=name, version=version, dataset_id=request.dataset_id, idempotency_key=idempotency_key
-    )
+    """Score a frozen version on another labelled dataset. Rows that it has learnt from are left out. The validation
+    takes the job's id."""
+    job = jobs.validate(context, actor, request, name=name, version=version, idempotency_key=idempotency_key)
     return _accepted(context, job, response)
 
 

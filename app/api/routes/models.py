@@ -36,7 +36,7 @@ def get_model(name: ModelName, context: CurrentContext) -> ModelOut:
 def get_version(name: ModelName, version: VersionName, context: CurrentContext) -> VersionOut:
     """All that is known of a version. `table.features` says what each field of a prediction takes."""
     found, record = registry.get_version(context, name, version)
-    return VersionOut.of(found, **dict(record))
+    return VersionOut.of_whole(found, record)
 
 
 @managing.delete(
@@ -69,7 +69,10 @@ def review_labels(name: ModelName, version: VersionName, context: CurrentContext
     return registry.label_review(context, actor, name=name, version=version)
 
 
-@managing.put("/{name}/aliases/{alias}")
+@managing.put(
+    "/{name}/aliases/{alias}",
+    responses=documented((409, "different_outcome", "Model 'mortality' predicts 'died', and this version would…")),
+)
 def promote_version(
     name: ModelName, alias: AliasName, request: AliasIn, context: CurrentContext, actor: Caller
 ) -> AliasChangeOut:

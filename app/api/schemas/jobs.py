@@ -5,9 +5,10 @@ from pydantic import BaseModel, ConfigDict
 
 from app.api.schemas.common import EXAMPLE_ID, EXAMPLE_TIME, example
 from app.db.tables import Job, JobKind, JobStatus
-from app.records import TrainingRequest
+from app.records import TrainingRequest, ValidationRequest
+from ml.cohort.study import Study
+from ml.messages import Notice
 from ml.training.pace import Progress
-from ml.types import Frozen
 
 _REQUEST: dict[str, Any] = {"dataset_id": EXAMPLE_ID, "target": "syndrome", "name": "syndrome"}
 
@@ -16,11 +17,8 @@ class JobIn(TrainingRequest):
     model_config = ConfigDict(json_schema_extra={"examples": [_REQUEST]})
 
 
-class ValidationIn(Frozen):
+class ValidationIn(ValidationRequest):
     model_config = example(dataset_id=EXAMPLE_ID)
-
-    dataset_id: str
-    """Another labelled table, with the same column names."""
 
 
 class VersionRef(BaseModel):
@@ -64,6 +62,9 @@ class JobOut(BaseModel):
     request: dict[str, Any]
     classes: list[str]
     positive_class: str | None
+    study: Study | None = None
+    """Of a training job: the design that it settled on. If that is wrong, cancel the job and correct it."""
+    notices: list[Notice] = []
     attempt: int
     cancel_requested: bool
     created_by: str

@@ -7,6 +7,7 @@ from app.api.schemas.common import EXAMPLE_ID, EXAMPLE_TIME, example
 from app.db.tables import ModelVersion, Validation
 from app.records import ValidationSummary, VersionRecord, VersionSummary
 from app.reports.evidence import Evidence
+from app.reports.verdict import Finding, of_version
 from app.services.registry import ModelVersions
 from ml.evaluation import validation as external
 from ml.evaluation.bootstrap import Estimate
@@ -62,6 +63,12 @@ class VersionOut(VersionRecord, VersionBrief):
 
     model_config = example(**_VERSION, performance=_PERFORMANCE)
 
+    verdict: list[Finding]
+
+    @classmethod
+    def of_whole(cls, version: ModelVersion, record: VersionRecord) -> Self:
+        return cls.of(version, **dict(record), verdict=of_version(record))
+
 
 class ModelOut(VersionBrief):
     """The champion, or without one the newest version, and all the versions."""
@@ -103,10 +110,11 @@ class EvaluationOut(BaseModel):
     metrics: dict[str, Estimate]
     performance: Performance
     subgroups: list[Subgroup]
+    verdict: list[Finding]
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
-        own = {name: getattr(evidence, name) for name in ("name", "version", "performance", "subgroups")}
+        own = {name: getattr(evidence, name) for name in ("name", "version", "performance", "subgroups", "verdict")}
         external_only = dict(evidence.validation or ())
         return cls(**external_only | own, metrics=evidence.performance.metrics)
 

@@ -9,10 +9,10 @@ from app.api.downloads import attachment, report_page
 from app.api.guard import Caller, CurrentContext
 from app.api.schemas.models import ModelOut, ValidationBrief
 from app.reports.evidence import Evidence
-from app.services import aliases, datasets, evaluations, jobs, registry, reports
+from app.services import aliases, datasets, evaluations, lineage, registry, reports
 from app.services.context import Actor, Context, Window
 from app.services.registry import CHAMPION
-from app.web import forms, sessions
+from app.web import sessions
 from app.web.rendering import page, redirect
 from app.web.sessions import PostedForm
 
@@ -29,6 +29,7 @@ class View(BaseModel):
     threshold: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, BeforeValidator(lambda value: value or None)] = (
         None
     )
+    positive_class: str = ""
     subgroup: str = ""
     validation: str = ""
 
@@ -40,6 +41,7 @@ class View(BaseModel):
             version=version,
             validation_id=self.validation or None,
             threshold=self.threshold,
+            positive_class=self.positive_class or None,
             subgroups=[self.subgroup] if self.subgroup else [],
         )
 
@@ -59,6 +61,8 @@ def version_page(
     validations = evaluations.search_validations(context, _LISTED, name=name, version=version).items
     has_rows = actor.may("train") and shown.dataset_id is not None
     was_cleaned = evidence.record.rows_removed is not None and evidence.record.recalibrated_from is None
+    seen = lineage.dataset_ids(context, name=name, version=evidence.version)
+    tables = datasets.search(context, _LISTED).items if actor.may("train") else []
     return page(
         request,
         "model.html",
@@ -69,7 +73,7 @@ def version_page(
         view=view,
         query=request.url.query,
         validations=[ValidationBrief.of(each) for each in validations],
-        datasets=datasets.search(context, _LISTED).items if actor.may("train") else [],
+        others=[each for each in tables if each.id not in seen],
         review=registry.label_review(context, actor, name=name, version=version) if has_rows and was_cleaned else None,
     )
 
@@ -101,17 +105,3 @@ def roll_back(name: str, context: CurrentContext, actor: Caller, form: PostedFor
 def delete(name: str, version: str, context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
     registry.delete_version(context, actor, name=name, version=version)
     return redirect()
-
-
-@routes.post(_VERSION + "/validations")
-def validate(name: str, version: str, context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
-    job = jobs.validate(context, actor, name=name, version=version, dataset_id=forms.text(form, "dataset_id"))
-    return redirect("jobs", job.id)
-
-
-@routes.post(_VERSION + "/validations/{validation_id}/recalibration")
-def recalibrate(
-    name: str, version: str, validation_id: str, context: CurrentContext, actor: Caller, form: PostedForm
-) -> Response:
-    number = evaluations.recalibrate(context, actor, name=name, version=version, validation_id=validation_id)
-    return redirect("models", name, "versions", number)

@@ -1,5 +1,6 @@
 """The home page, uploading a table, and the form that trains on it."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from fastapi import Query, Request, Response
@@ -60,9 +61,10 @@ def dataset_page(dataset_id: str, request: Request, context: CurrentContext) -> 
 def train(dataset_id: str, request: Request, context: CurrentContext, actor: Caller, form: PostedForm) -> Response:
     dataset = DatasetOut.of(datasets.get(context, dataset_id))
     try:
-        job = jobs.train(
-            context, actor, forms.training_request(form, dataset.id, [each.name for each in dataset.columns])
-        )
+        given = forms.training_request(form, dataset.id, [each.name for each in dataset.columns])
+        job = jobs.train(context, actor, given, ask_for_event=forms.text(form, "event") != "neither")
+    except jobs.UnknownEventError as question:
+        return _dataset(request, context, dataset, form, classes=question.classes)
     except forms.REFUSALS as error:
         return _dataset(request, context, dataset, form, forms.explain_refusal(error))
     return redirect("jobs", job.id)
@@ -86,8 +88,14 @@ def _home(request: Request, context: Context, actor: Actor, window: Window, prob
 
 
 def _dataset(
-    request: Request, context: Context, dataset: DatasetOut, form: FormData, problem: Problem | None = None
+    request: Request,
+    context: Context,
+    dataset: DatasetOut,
+    form: FormData,
+    problem: Problem | None = None,
+    classes: Sequence[str] = (),
 ) -> Response:
+    """With `classes`, it asks which of them is the event."""
     gappiest = sorted((each for each in dataset.columns if each.missing), key=lambda each: -each.missing)
     mapped = [each.name for each in gappiest[:_MAPPED_COLUMNS]]
     options = [
@@ -100,6 +108,7 @@ def _dataset(
         problem=problem,
         dataset=dataset,
         form=form,
+        classes=classes,
         missing_map=reports.plot_missing(context, dataset.id, mapped) if mapped else None,
         options=options,
         suggested_name=suggested_name(dataset.name),

@@ -1,0 +1,145 @@
+"""Columns that were not known when a prediction would be made: how long a patient was followed, and what became
+of them."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import stats
+
+from ml.messages import InputError, listing, quote
+from ml.schema.features import CategoryFeature, Feature, NumberFeature
+from ml.schema.identifiers import name_words
+from ml.types import Floats, Integers
+
+# Names are matched with their spaces taken out, so that rfstime and RFS_Time are one.
+_SPAN = r"(time|days?|weeks?|months?|mos?|years?|yrs?|duration|length|period|dur)"
+_UNIT = rf"(in)?{_SPAN}|[dmy]"
+_ENDPOINT = r"os|pfs|dfs|rfs|efs|dss|css|dmfs|mfs|ttp|tte"
+_DEATH = r"death|dead|died|deceased|expired?|mortality|survived|alive|vitalstatus|verstorben|décès|muerte|óbito|死亡"
+_RELAPSE = r"event|relapse|recur(rence)?|progression|failure|censor(ed|ing)?|cens|rezidiv|recaída|复发"
+_FOLLOW_UP = re.compile(
+    rf"({_SPAN}(of|in)?)?(total)?(follow(ed)?up|fup?|(overall|.*free)?survival|surv|{_ENDPOINT}|obs(ervation)?(?={_SPAN}))"
+    rf"({_UNIT}){{0,2}}"
+    rf"|({_SPAN}|date)(to|until|till|of)?(last(follow.*|contact|seen)|{_DEATH}|{_RELAPSE}|outcome).*"
+    rf"|({_DEATH}|{_RELAPSE}|lastcontact)(date|{_SPAN})({_UNIT})?|person(time|years?)|timeatrisk"
+    r"|.*(随访|生存)(时间|期|月数?|天数?).*|.*(観察|生存)期間.*|(überlebens|(nach)?beobachtungs)(zeit|dauer).*"
+    r"|(tiempo|tempo|meses|durée|temps)?(de|di)?(seguimi?ento|supervivencia|sobrevida|suivi|survie|sopravvivenza).*"
+)
+_BARE_TIME = re.compile(
+    rf"[a-z]?time({_UNIT})?|t|days|weeks|months|(zeit|tiempo|tempo|temps|tijd|时间|時間|время).{{0,6}}"
+)
+_VAGUE_TIME = re.compile(r"years|duration")  # As often of the illness as of the follow-up.
+_STATUS = re.compile(rf".*({_DEATH}|{_RELAPSE}|status|estado|statut|结局|状态).*|rel|{_ENDPOINT}")
+_WHEN = r"(in)?(hosp(ital)?|icu|allcause|overall|cv|cardiac|cancer|is|has|flag|status|event|at|[0-9]+[a-z]{0,6})"
+_DEATH_COLUMN = re.compile(rf"({_WHEN}){{0,2}}({_DEATH})({_WHEN}){{0,2}}|cause(of)?death|deathcause")
+_ENDPOINT_COLUMN = re.compile(rf"({_WHEN})?({_RELAPSE}|{_ENDPOINT}|status|outcome)({_WHEN})?")
+_DEATH_WORD = re.compile(r"dead|died|deceased|死亡")
+
+_CENSORING = (
+    "Nobody knows it when a prediction is made, so a model would look far better than it is. Censoring matters too: "
+    "a patient who was followed only briefly counts as having had no event, although one may have come later. For a "
+    "sound figure, make the outcome the event by a fixed time, and leave out those who were lost before it."
+)
+
+
+def follow_up_times(target: str, columns: Mapping[str, tuple[Feature, Floats]], labels: Integers) -> list[str]:
+    """Those of the columns that are likely the time until the outcome, or until the patient was last seen."""
+    return [
+        name
+        for name, (feature, values) in columns.items()
+        if not isinstance(feature, CategoryFeature) and _is_follow_up(feature, target, values, labels)
+    ]
+
+
+def other_outcomes(columns: Mapping[str, tuple[Feature, Floats]], labels: Integers, follow_ups: list[str]) -> list[str]:
+    """Those that are likely another outcome, and say something of this one."""
+    found = []
+    for name, (feature, values) in columns.items():
+        compact = _compact(name)
+        is_death = bool(_DEATH_COLUMN.fullmatch(compact))
+        if isinstance(feature, CategoryFeature):
+            is_death |= any(_DEATH_WORD.fullmatch(category.casefold()) for category in feature.categories)
+        # A relapse can be history. Beside a follow-up time it is what the patient was followed for.
+        is_endpoint = bool(follow_ups) and bool(_ENDPOINT_COLUMN.fullmatch(compact))
+        is_timed = any(_is_time_to(compact, _compact(time)) for time in follow_ups)
+        if (is_death or is_endpoint or is_timed) and name not in follow_ups and _is_associated(values, labels):
+            found.append(name)
+    return found
+
+
+def refuse(follow_ups: list[str], outcomes: list[str]) -> None:
+    """Given the columns that the job has neither excluded nor confirmed."""
+    reasons = []
+    if follow_ups:
+        reasons.append(f"{listing(map(quote, follow_ups))} looks like a follow-up time. {_CENSORING}")
+    if outcomes:
+        reasons.append(
+            f"{listing(map(quote, outcomes))} looks like another outcome, which is not known beforehand either."
+            if follow_ups
+            else f"{listing(map(quote, outcomes))} looks like another outcome, which nobody knows when a prediction "
+            "is made, so a model would look far better than it is."
+        )
+    if reasons:
+        raise InputError(
+            "follow_up_time" if follow_ups else "second_outcome",
+            f"{' '.join(reasons)} Name each such column in `exclude`, or, if it is truly known beforehand, set "
+            '{"confirmed": true} for it under `columns`.',
+        )
+
+
+def _is_follow_up(feature: Feature, target: str, values: Floats, labels: Integers) -> bool:
+    known = ~np.isnan(values)
+    times, labels = values[known], labels[known]
+    distinct = len(np.unique(times))
+    if distinct < 6 or np.mean(times < 0) > 0.02:
+        return False
+    name, outcome = _compact(feature.name), _compact(target)
+    if _FOLLOW_UP.fullmatch(name) or _is_time_to(outcome, name):
+        return True
+    if not isinstance(feature, NumberFeature):
+        return False
+    is_status = bool(_STATUS.fullmatch(outcome))
+    if _BARE_TIME.fullmatch(name):
+        return is_status or _differs_by_class(times, labels)
+    if _VAGUE_TIME.fullmatch(name) and "status" in outcome and _differs_by_class(times, labels):
+        return True
+    return distinct >= 50 and _is_shaped_by_censoring(times, labels, is_status)
+
+
+def _is_time_to(outcome: str, name: str) -> bool:
+    """As TIMECVD is to CVD, and stroke_days to stroke."""
+    before, found, after = name.partition(outcome)
+    return len(outcome) > 1 and bool(found and re.fullmatch(rf"(t|{_SPAN})(to|until)?({_UNIT})?", before + after))
+
+
+def _is_shaped_by_censoring(times: Floats, labels: Integers, is_status: bool) -> bool:
+    """Whether one class runs to the end of the study while another ends early."""
+    by_class = [own for label in np.unique(labels) if len(own := times[labels == label]) >= 20]
+    if len(by_class) < 2 or times.min() > 0.05 * times.max():
+        return False
+    by_class.sort(key=np.median)
+    early, late = by_class[0], by_class[-1]
+    if np.mean(late == times.max()) > 0.3 and np.mean(early == times.max()) < 0.01:
+        return True  # All who had no event were followed to one closing day.
+    if not is_status or np.median(early) > np.median(late) / 3 or not np.ptp(early) or not np.ptp(late):
+        return False
+    # Patients enter at a steady rate, so the censored times lie evenly, while events come early and tail off.
+    return bool(abs(stats.skew(late)) < 0.6 and stats.kurtosis(late) < -0.6 and stats.skew(early) > 1.5)
+
+
+def _differs_by_class(times: Floats, labels: Integers) -> bool:
+    by_class = [times[labels == label] for label in np.unique(labels)]
+    return len(by_class) > 1 and bool(stats.kruskal(*by_class).pvalue < 0.01)
+
+
+def _is_associated(values: Floats, labels: Integers) -> bool:
+    levels = np.unique(values, return_inverse=True)[1]
+    if levels.max() >= 30:
+        return False
+    counts = stats.contingency.crosstab(levels, labels).count
+    return bool(stats.chi2_contingency(counts).pvalue < 0.01)
+
+
+def _compact(name: str) -> str:
+    return name_words(name).replace(" ", "")[:60]

@@ -1,0 +1,176 @@
+"""Another labelled table, read by a model's frozen schema, with the checks and corrections that training has."""
+
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from ml.cohort import corrections
+from ml.cohort.cohort import RowFlow, Rows, Schema
+from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, match_classes
+from ml.cohort.patients import Sample, find_patients
+from ml.messages import InputError, Notice, listing, quote
+from ml.prediction.inputs import Inputs, read_rows
+from ml.schema import words
+from ml.schema.features import Feature, NumberFeature
+from ml.schema.identifiers import name_words
+from ml.schema.outliers import suspect_values
+from ml.schema.profiling import ColumnOverride, read_columns, survey_column
+from ml.tables.table import Table
+from ml.types import FailFast, Flags, Floats, Frozen
+
+
+class ValidationSpec(Frozen):
+    """How to read the table. Every name is the table's own."""
+
+    rename: FailFast[dict[str, str]] = {}
+    """For a column that the table names differently, the model's name for it."""
+    exclude: FailFast[list[str]] = []
+    """Columns to ignore. A feature that is ignored is imputed."""
+    group: str | None = None
+    """The column that says which rows belong to one patient. By default as in training."""
+    columns: FailFast[dict[str, ColumnOverride]] = {}
+    """Missing codes and decimal marks, as in a job. A feature's kind is the model's."""
+
+
+@dataclass(frozen=True)
+class ExternalRows:
+    table: Table  # Corrected, and under the model's names.
+    rows: Rows
+    flow: RowFlow
+    notices: list[Notice]
+
+    def without(self, seen: Flags) -> "ExternalRows":
+        rows = self.rows[~seen]
+        counts = np.bincount(rows.labels, minlength=len(self.flow.by_class)).tolist()
+        flow = {"already_seen": int(seen.sum()), "used": len(rows), "groups": len(np.unique(rows.groups))}
+        by_class = dict(zip(self.flow.by_class, counts, strict=True))
+        return replace(self, rows=rows, flow=self.flow.model_copy(update=flow | {"by_class": by_class}))
+
+
+def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> ExternalRows:
+    notices = corrections.check_missing_codes(given, spec.columns)
+    table = corrected(given, spec)
+    overrides = {spec.rename.get(name, name): each for name, each in spec.columns.items()}
+    if schema.target in overrides:
+        corrections.check_target(schema.target, overrides[schema.target])
+    features = [_corrected_feature(feature, overrides.get(feature.name)) for feature in schema.features]
+
+    labels = match_classes(survey_column(table, schema.target), schema)
+    inputs = read_rows(schema.model_copy(update={"features": features}), table)
+    used = np.flatnonzero(labels >= 0)
+    if spoiled := [row for row in sorted(inputs.errors) if labels[row] >= 0]:
+        raise InputError(
+            "unreadable_value",
+            f"Row {spoiled[0] + 1}. {inputs.errors[spoiled[0]]} If that means missing, list it under `columns`.",
+        )
+    values = inputs.values[used]
+    if np.isnan(values).all():
+        raise InputError("no_values", "The dataset has none of the model's features.")
+
+    named = [spec.rename.get(spec.group, spec.group)] if spec.group else schema.grouped_by
+    modelled = {schema.target, *(feature.name for feature in features)}
+    others = {name: cells for name, cells in table.columns.items() if name not in modelled}
+    as_keys = {name: ColumnOverride(kind="identifier") for name in named}
+    columns = read_columns(replace(table, columns=others), overrides | as_keys) if others else {}
+    sample = Sample(table, columns, overrides, features, used, values, labels[used])
+    group = next((name for name in named if name in table.columns), None)
+    patients = find_patients(sample, group=group, excluded=(), independent=False)
+    notices += patients.notices
+    if any(question.code == "who_is_a_patient" for question in patients.questions):
+        message = "Some rows may be one patient's. The intervals are too narrow unless `group` says which."
+        notices.append(Notice(code="who_is_a_patient", message=message))
+
+    flow = RowFlow(
+        uploaded=table.rows,
+        no_outcome=int((labels == NO_OUTCOME).sum()),
+        class_left_out=int((labels == LEFT_OUT).sum()),
+        used=len(used),
+        by_class=dict(
+            zip(schema.classes, np.bincount(labels[used], minlength=len(schema.classes)).tolist(), strict=True)
+        ),
+        groups=patients.count,
+    )
+    notices += _reading_notices(schema, table, inputs, values)
+    return ExternalRows(table, Rows(values, labels[used], patients.groups, used + 1), flow, notices)
+
+
+def corrected(table: Table, spec: ValidationSpec) -> Table:
+    """Under the model's names, without the columns to ignore, and with the missing codes declared."""
+    columns, declared = {}, {}
+    for name, cells in table.columns.items():
+        if name in spec.exclude:
+            continue
+        own = spec.rename.get(name, name)
+        columns[own], declared[own] = cells, table.declared_missing.get(name, [])
+        if name in spec.columns:
+            codes = set(map(words.key, spec.columns[name].missing_codes))
+            declared[own] = [*declared[own], *(text for text in cells.distinct if words.key(text) in codes)]
+    return replace(table, columns=columns, declared_missing=declared)
+
+
+def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
+    fields = {"rename": spec.rename, "exclude": spec.exclude, "group": [spec.group], "columns": spec.columns}
+    corrections.check_names(table.columns, fields)
+    corrections.check_names(schema.columns, {"rename": spec.rename.values()}, whose="the training table's columns")
+    if both := [name for name in spec.exclude if name in spec.rename or name == spec.group]:
+        raise InputError("wrong_correction", f"Column {quote(both[0])} cannot be ignored and also be used.")
+    names = [spec.rename.get(name, name) for name in table.columns if name not in spec.exclude]
+    if twice := [name for name in spec.rename.values() if names.count(name) > 1]:
+        raise InputError("wrong_correction", f"Two columns would be {quote(twice[0])}. Name one in `exclude`.")
+
+    absent = [name for name in (schema.target, *(feature.name for feature in schema.features)) if name not in names]
+    by_words = {name_words(name): name for name in absent}
+    lookalikes = [
+        f"{quote(name)} may be {quote(by_words[close[0]])}"
+        for name in names
+        if name not in schema.known_names and (close := get_close_matches(name_words(name), by_words, 1, cutoff=0.75))
+    ]
+    if lookalikes:
+        raise InputError(
+            "unknown_field",
+            f"The table lacks a column of the model's, and has one with a name like it: {listing(lookalikes)}. If "
+            "it is that column, say so in `rename`. If it is something else, name it in `exclude`.",
+        )
+    if schema.target in absent:
+        raise InputError(
+            "unknown_column",
+            f"The dataset has no outcome column {quote(schema.target)}. If it has another name, say so in `rename`.",
+        )
+
+
+def _corrected_feature(feature: Feature, correction: ColumnOverride | None) -> Feature:
+    if correction is None:
+        return feature
+    kind = "number" if feature.kind == "date" else feature.kind
+    if correction.kind not in (None, kind) or (correction.decimal and not isinstance(feature, NumberFeature)):
+        raise InputError(
+            "wrong_correction", f"Column {quote(feature.name)}: The model reads it as a {kind}, which cannot change."
+        )
+    if correction.decimal:
+        return feature.model_copy(update={"decimal": correction.decimal, "has_thousands": True})
+    return feature
+
+
+def _reading_notices(schema: Schema, table: Table, inputs: Inputs, values: Floats) -> list[Notice]:
+    notices = []
+    if absent := [quote(feature.name) for feature in schema.features if feature.name not in table.columns]:
+        message = f"Not in this dataset, so imputed: {listing(absent)}."
+        if unknown := [quote(name) for name in table.columns if name not in schema.known_names]:
+            message += f" If one of {listing(unknown)} is such a feature, say so in `rename`."
+        notices.append(Notice(code="absent_features", message=message))
+    warned = {(each.column, each.code) for warnings in inputs.warnings.values() for each in warnings}
+    for feature, column in zip(schema.features, values.T, strict=True):
+        if (feature.name, "unknown_category") in warned:
+            message = "It holds categories that training never saw. They count as unknown."
+            notices.append(Notice(code="unknown_category", column=feature.name, message=message))
+        if not isinstance(feature, NumberFeature) or np.isnan(column).all():
+            continue
+        low, high = feature.usual_range
+        if suspects := [value for value in suspect_values(column[~np.isnan(column)]) if not low <= value <= high]:
+            message = (
+                f"Far from the other values: {listing(f'{value:g}' for value in suspects)}. They are scored as they "
+                "stand. If they mean missing, list them under `missing` for this column."
+            )
+            notices.append(Notice(code="suspect_value", column=feature.name, message=message))
+    return notices
