@@ -19,8 +19,7 @@ from ml.types import Flags, Floats, Integers
 _DIGEST_BYTES = 8
 _UNLIKELY = 1e-3
 _SAMPLE = 1_000
-_NEAR_BY_CHANCE = 0.01
-_MARGIN = 0.75  # That quantile is unsteady on a small table.
+_NEAR_BY_CHANCE = 0.04  # At most, with room for two populations that differ.
 _FEWEST_LEFT = 30
 _LEAST_SHARE_LEFT = 0.25  # Where copies were altered, some will have been missed, and must not be most of the rest.
 
@@ -163,13 +162,18 @@ def _near_copies(values: Floats, known: Floats, groups: Integers) -> Flags:
     own = some(len(points), _SAMPLE)
     gaps = np.isnan(values[np.random.default_rng(0).integers(len(values), size=len(own))])
     strangers = np.where(gaps | np.isnan(known[own]), np.nan, points[own])
-    limit = _MARGIN * np.quantile(_nearness(strangers, points, groups, groups[own]), _NEAR_BY_CHANCE, method="lower")
+    by_chance = _nearness(strangers, points, groups, groups[own])
+    # Nearness falls off as a power, so this is about where 1 stranger in 200 lies. The lowest values themselves may
+    # be of visits that were not told apart.
+    tenth, half = np.quantile(by_chance, [0.1, 0.5])
+    limit = tenth * (tenth / half) ** 2
 
     sample = queries[some(len(queries), _SAMPLE)]
     near = int((_nearness(sample, points, groups) < limit).sum())
-    if binom.sf(near - 1, len(sample), 4 * _NEAR_BY_CHANCE) > _UNLIKELY**2:
+    if binom.sf(near - 1, len(sample), max(_NEAR_BY_CHANCE, 2 * np.mean(by_chance < limit))) > _UNLIKELY**2:
         return np.zeros(len(values), bool)
-    return np.asarray(_nearness(queries, points, groups) < limit)
+    # Now that some are known to be there, losing a stranger in twenty is better than keeping them.
+    return np.asarray(_nearness(queries, points, groups) < max(limit, 0.75 * tenth))
 
 
 def _nearness(queries: Floats, points: Floats, groups: Integers, own_groups: Integers | None = None) -> Floats:
