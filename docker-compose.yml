@@ -20,6 +20,7 @@ x-settings: &settings
   MAXMINUS_MAX_PATIENTS: ${MAXMINUS_MAX_PATIENTS:-}
   MAXMINUS_MAX_QUEUED_JOBS: ${MAXMINUS_MAX_QUEUED_JOBS:-}
   MAXMINUS_LEASE_SECONDS: ${MAXMINUS_LEASE_SECONDS:-}
+  MAXMINUS_DATABASE_TIMEOUT_SECONDS: ${MAXMINUS_DATABASE_TIMEOUT_SECONDS:-}
   MAXMINUS_MODEL_CACHE_MEGABYTES: ${MAXMINUS_MODEL_CACHE_MEGABYTES:-}
 
 x-worker: &worker
@@ -74,15 +75,6 @@ services:
       start_period: 60s
 
   worker: *worker
-
-  gpu-worker:
-    <<: *worker
-    profiles: [gpu]
-    deploy:
-      resources:
-        reservations:
-          devices:
-            - { driver: nvidia, count: 1, capabilities: [gpu] }
 
 volumes:
   database:

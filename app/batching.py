@@ -39,6 +39,8 @@ class Batcher(Generic[Item, Result]):
             try:
                 outcomes = await asyncio.get_running_loop().run_in_executor(self._thread, self._handle, items)
             except Exception as error:
+                # Those that queued meanwhile would each wait as long again for the same failure.
+                batch, self._waiting = [*batch, *self._waiting], []
                 outcomes = [error] * len(batch)
             for (_, future), outcome in zip(batch, outcomes, strict=True):
                 if not future.cancelled():

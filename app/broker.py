@@ -1,6 +1,7 @@
 """The queue. A message holds only a job's id and may be lost or repeated, since the job's row is the truth."""
 
 import logging
+import os
 
 from celery import Celery
 
@@ -14,6 +15,8 @@ log = logging.getLogger(__name__)
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]  # Meant for another program, but Celery would put it before our settings.
         self.celery = Celery("maxminus", set_as_current=False)
         self.celery.conf.update(
             broker_url=settings.broker_url.get_secret_value() if settings.broker_url else "memory://localhost",

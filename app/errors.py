@@ -32,5 +32,9 @@ class BusyError(ServiceError):
     headers: ClassVar = {"Retry-After": "30"}
 
 
+class UnavailableError(ServiceError):
+    status = 503
+
+
 class DamagedError(ServiceError):
     status = 500

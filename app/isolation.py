@@ -4,22 +4,21 @@ Parsing holds the interpreter's lock, which would stall predictions. A reader wr
 damaged file, or expand a small one without bound, and then only this process is lost.
 """
 
+import importlib
 import logging
-import multiprocessing
-import os
 import resource
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from multiprocessing import forkserver
+from functools import cache
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import psutil
 
 from app.errors import BusyError
-from app.logs import guard_cells
+from app.forking import Launcher, fork_on_request
 from ml.limits import MEGABYTE
 from ml.messages import ExplainedError, TooLargeError
 
@@ -28,20 +27,19 @@ Result = TypeVar("Result")
 _BASE_MEMORY = 1024 * MEGABYTE
 _MEMORY_PER_BYTE = 100  # A compressed byte can become this much as distinct Python strings.
 _MOST_CPU_SECONDS = 3600
+_PRELOADED = ("app.services.offloaded", "ml.prediction.files")
+# The cap is on addresses. Arrow's own pool reserves a gigabyte of them, and BLAS a buffer for each core.
+_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "2"}
+_ENVIRONMENT |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-log = logging.getLogger(__name__)
-_context = multiprocessing.get_context("forkserver")
+log = logging.getLogger("app.isolation")
 _slots = threading.BoundedSemaphore(4)
-# Each caller that waits holds one of the server's 40 threads, and predictions need the rest.
-_places = threading.BoundedSemaphore(24)
+_places = threading.BoundedSemaphore(24)  # Each caller that waits holds one of the server's threads.
 
 
-def start() -> None:
-    """Pay for the imports once, so that each call costs only a fork."""
-    os.environ["PYTHONSAFEPATH"] = "1"  # A user's own app.py must not shadow the package.
-    os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # Arrow's own reserves a gigabyte of addresses.
-    _context.set_forkserver_preload(["app.cli.main", "app.services.offloaded", "ml.prediction.files"])
-    forkserver.ensure_running()
+@cache
+def launcher() -> Launcher:
+    return Launcher("app.isolation", _ENVIRONMENT)
 
 
 def isolated(work: Callable[[], Result], input_bytes: int = 0) -> Result:
@@ -50,42 +48,50 @@ def isolated(work: Callable[[], Result], input_bytes: int = 0) -> Result:
         raise BusyError("busy", "Too many files and reports are being worked on. Try again shortly.")
     with ExitStack() as stack, _slots:
         stack.callback(_places.release)
-        receiver, sender = _context.Pipe(duplex=False)
-        process = _context.Process(target=_run, args=(work, input_bytes, sender), daemon=True)
-        with receiver:
-            with sender:
-                process.start()
+        with launcher().fork() as connection:
             try:
-                outcome: Result | Exception = receiver.recv()
-            except EOFError:
-                outcome = _too_much()
-        process.join()
+                connection.recv()
+                connection.send((work, input_bytes))
+            except (EOFError, ConnectionError):
+                raise BusyError("busy", "The process that reads files is starting again. Try again shortly.") from None
+            try:
+                outcome: Result | Exception = connection.recv()
+            except (EOFError, ConnectionError):
+                outcome = TooLargeError(
+                    "file_too_large",
+                    "The process working on this was lost. If that happens again, the file may be damaged, or expand "
+                    "to far more than its size suggests: try saving it as CSV.",
+                )
     if isinstance(outcome, Exception):
         raise outcome
     return outcome
 
 
-def _run(work: Callable[[], Any], input_bytes: int, sender: Connection) -> None:
+def _run(connection: Connection) -> None:
+    work, input_bytes = connection.recv()
+    allowed = _BASE_MEMORY + _MEMORY_PER_BYTE * input_bytes
     if sys.platform == "linux":
-        limit = psutil.Process().memory_info().vms + _BASE_MEMORY + _MEMORY_PER_BYTE * input_bytes
+        limit = psutil.Process().memory_info().vms + allowed
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
         resource.setrlimit(resource.RLIMIT_AS, (limit if hard < 0 else min(limit, hard), hard))
     resource.setrlimit(resource.RLIMIT_CPU, (_MOST_CPU_SECONDS, _MOST_CPU_SECONDS))
-    os.nice(5)
-    guard_cells()
     try:
         outcome = work()
     except ExplainedError as error:
         outcome = error
     except MemoryError:
-        outcome = _too_much()
+        outcome = TooLargeError(
+            "file_too_large",
+            f"This needs more than the {allowed // MEGABYTE:,} MB of memory allowed for it. Send fewer rows at a time, "
+            "or a packed file as plain CSV.",
+        )
     except Exception as error:
         log.exception("Isolated work failed")
         outcome = RuntimeError(type(error).__name__)
-    sender.send(outcome)
+    connection.send(outcome)
 
 
-def _too_much() -> TooLargeError:
-    return TooLargeError(
-        "file_too_large", "The file is damaged, or expands to far more than its size suggests. Try saving it as CSV."
-    )
+if __name__ == "__main__":
+    for module in _PRELOADED:
+        importlib.import_module(module)
+    fork_on_request(_run)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from app.names import Name
 from ml.cohort.cohort import RowFlow
+from ml.cohort.privacy import redact_request
 from ml.cohort.spec import CohortSpec
 from ml.evaluation.bootstrap import Estimate
 from ml.evaluation.external import ValidationSpec
@@ -40,13 +41,24 @@ class ValidationRequest(ValidationSpec):
     """Another labelled table."""
 
     @classmethod
-    def of_job(cls, request: dict[str, Any]) -> Self:
-        """A job's request also names the version."""
+    def of_job(cls, instructions: dict[str, Any] | None) -> Self:
+        """They also name the version."""
+        request = instructions or {}
         return cls.model_validate({name: request[name] for name in cls.model_fields if name in request})
 
     @property
     def reading(self) -> ValidationSpec:
         return ValidationSpec(**{name: getattr(self, name) for name in ValidationSpec.model_fields})
+
+
+def forgotten(request: dict[str, Any], error: dict[str, Any] | None) -> dict[str, Any]:
+    """What a job keeps once its dataset is deleted: names and settings, and no cell's text."""
+    return {
+        "request": redact_request(request, allows=lambda text: False),
+        "instructions": None,
+        "resolved": {"classes": [], "positive_class": None},
+        "error": error and {"code": error["code"], "detail": "The details were deleted with the job's dataset."},
+    }
 
 
 class VersionSummary(Frozen):

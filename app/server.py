@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
@@ -20,6 +21,8 @@ from app.services import fleet, keys
 from app.services.context import Context
 from app.services.predictions import Predictions
 from app.web import rendering, site
+
+_THREADS = 128  # More than all the bounded queues can hold waiting, so that some are always free.
 
 DESCRIPTION = """
 Train and serve clinical prediction models on tables with gaps. **This is not a medical device.**
@@ -37,7 +40,8 @@ Every example here is made up. An error is an RFC 9457 problem document with a s
 def create_app(context: Context) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        isolation.start()
+        isolation.launcher()
+        current_default_thread_limiter().total_tokens = _THREADS
         stopping = threading.Event()
         threading.Thread(target=fleet.sweep_until, args=(context, stopping), daemon=True).start()
         yield

@@ -19,6 +19,7 @@ class Settings(BaseSettings, Limits):
     broker_url: SecretStr | None = None
     admin_key: SecretStr | None = None
     lease_seconds: PositiveFloat = 20
+    database_timeout_seconds: PositiveFloat = 5
     max_queued_jobs: PositiveInt = 100
     model_cache_megabytes: PositiveInt = 256
 

@@ -49,7 +49,7 @@ def rates(network: NetworkName, rows: int, members: int) -> tuple[object, ...]:
     usual, alone = (rows_a_second(network, rows, count) for count in (members, 1))
     with patch("ml.training.loop.replayed", lambda function: function):
         unrecorded = rows_a_second(network, rows, 1)
-    with patch("torch.cuda.is_bf16_supported", lambda: False):
+    with patch("ml.training.passes.has_fast_bfloat16", lambda: False):
         in_float32 = rows_a_second(network, rows, 1) if network in HEAVY_NETWORKS else ""
     return network, usual, alone if members > 1 else "", unrecorded, in_float32
 

@@ -50,6 +50,11 @@ def _symptoms(random, owner):
     return {f"symptom{at}": np.where(column, "yes", "no") for at, column in enumerate(today.T)}
 
 
+def _buried(random, owner):
+    fresh = {f"lab{at}": random.normal(size=len(owner)).round(2) for at in range(30)}
+    return _measurements(8, 0.1)(random, owner) | fresh
+
+
 def _chart(random, owner):
     columns = _fixed_traits(random, owner) | _measurements(4, 0.3)(random, owner)
     return {name: np.where(random.random(len(owner)) < 0.15, None, values) for name, values in columns.items()}
@@ -64,6 +69,7 @@ FEATURES = {
     "traits": _fixed_traits,
     "symptoms": _symptoms,
     "gappy": _chart,
+    "buried": _buried,
 }
 KEYS = {
     "run": lambda random, count: np.arange(1, count + 1),
@@ -135,6 +141,7 @@ LAYOUTS = [
     Layout("traits", order="patient", row_number="id"),
     Layout("symptoms"),
     Layout("symptoms", order="patient"),
+    Layout("buried"),
     Layout("gappy"),
     Layout("gappy", order="outcome"),
 ]

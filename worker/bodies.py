@@ -12,6 +12,7 @@ from ml.evaluation.lineage import leave_out_seen
 from ml.evaluation.validation import validate
 from ml.messages import ExplainedError, TrainingError
 from ml.tables.table import Table
+from ml.training.devices import is_out_of_gpu_memory
 from ml.training.pace import Progress
 from ml.training.pipeline import train_model
 from ml.training.result import Trained
@@ -47,6 +48,12 @@ def outcome_of(order: Order, report: Report) -> Trained | Validated | ExplainedE
         log.exception("The job ran out of memory, or lost one of its processes")
         return None  # As if killed, so that it is tried again, perhaps on a larger worker.
     except Exception as error:
+        if is_out_of_gpu_memory(error):
+            return TrainingError(
+                "gpu_out_of_memory",
+                "The GPU ran out of memory. Stop whatever else uses it, train on fewer rows or columns, or start the "
+                "worker with an empty CUDA_VISIBLE_DEVICES to train on its CPU.",
+            )
         log.exception("The job failed unexpectedly")
         detail = f"The job failed unexpectedly ({type(error).__name__}). The worker's log shows where."
         return TrainingError("internal_error", detail)

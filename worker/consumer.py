@@ -45,7 +45,8 @@ def consuming(context: Context, on_failure: Callable[[], None]) -> Iterator[None
         on_failure()
 
     threading.Thread(target=consume, daemon=True).start()
-    fleet.check_in(context, supervisor.name)
+    supervisor.check_in()
+    threading.Thread(target=supervisor.examine, daemon=True).start()
     presence = threading.Thread(target=_stay_present, args=(supervisor,), daemon=True)
     presence.start()
     log.info("Worker %s is ready", supervisor.name)
@@ -60,5 +61,4 @@ def consuming(context: Context, on_failure: Callable[[], None]) -> Iterator[None
 
 def _stay_present(supervisor: Supervisor) -> None:
     while not supervisor.stopping.wait(supervisor.context.settings.lease_seconds / 4):
-        with suppress(SQLAlchemyError):
-            fleet.check_in(supervisor.context, supervisor.name)
+        supervisor.check_in()

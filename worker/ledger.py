@@ -18,14 +18,16 @@ def read_order(context: Context, claim: Claim) -> Order:
         job = session.get_one(Job, claim.job_id)
         table = datasets.stored_table(session, job.dataset_id)
         if job.kind == "train":
-            return TrainingOrder(job.id, table, TrainingRequest.model_validate(job.request), context.settings.limits)
+            return TrainingOrder(
+                job.id, table, TrainingRequest.model_validate(job.instructions), context.settings.limits
+            )
         version = registry.find(session, job.model_name, str(job.version))
         return ValidationOrder(
             job.id,
             table,
             blobs.read(session, version.bundle_id),
             registry.record_of(version).development_population,
-            ValidationRequest.of_job(job.request).reading,
+            ValidationRequest.of_job(job.instructions).reading,
             lineage.sources(session, version),
         )
 

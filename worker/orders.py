@@ -36,3 +36,9 @@ class Validated:
 
 
 Order = TrainingOrder | ValidationOrder
+
+
+@dataclass(frozen=True)
+class Assignment:
+    order: Order
+    card: str | None  # The GPU to use, as CUDA_VISIBLE_DEVICES names it.

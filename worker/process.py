@@ -1,70 +1,68 @@
-"""A worker's handles on its launcher, and on the child that the launcher forks for a job."""
+"""A worker's handles on the children that its launcher forks."""
 
 import os
 import signal
-import socket
-import subprocess
-import sys
 import threading
 from contextlib import suppress
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 
 import psutil
 
+from app.forking import Launcher
 from ml.messages import ExplainedError
+from ml.training.hardware import Hardware
 from ml.training.pace import Progress
 from ml.training.result import Trained
-from worker.orders import Order, Validated
+from worker.orders import Assignment, Validated
+
+_EXAMINING_SECONDS = 120
 
 
-class Launcher:
-    def __init__(self) -> None:
-        self._start()
+def examine(launcher: Launcher) -> Hardware:
+    with launcher.fork() as connection, suppress(EOFError, OSError):
+        child = connection.recv()
+        connection.send(None)
+        if connection.poll(_EXAMINING_SECONDS):
+            hardware: Hardware = connection.recv()
+            return hardware
+        os.killpg(child, signal.SIGKILL)
+    return Hardware(trouble="Looking for a GPU crashed or hung. Check the driver with nvidia-smi.", is_fault=True)
 
-    def launch(self, order: Order) -> "Child":
-        if self._process.poll() is not None:
-            self.close()
-            self._start()
-        ours, theirs = Pipe()
-        with theirs:
-            socket.send_fds(self._control, [b"!"], [theirs.fileno()])
-        return Child(ours, order)
 
-    def cpu_seconds(self) -> float:
-        """What it and its living descendants have used."""
-        total = 0.0
+def cpu_seconds(launcher: Launcher) -> float:
+    """What it and its descendants have used. A fold's process that has ended counts under the job's."""
+    total = 0.0
+    for process in _family(launcher):
         with suppress(psutil.NoSuchProcess):
-            launcher = psutil.Process(self._process.pid)
-            for process in (launcher, *launcher.children(recursive=True)):
-                with suppress(psutil.NoSuchProcess):
-                    total += sum(process.cpu_times()[:2])
-        return total
+            times = process.cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total
 
-    def close(self) -> None:
-        self._control.close()
-        self._process.kill()
-        self._process.wait()
 
-    def _start(self) -> None:
-        self._control, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "worker.launcher"],  # -P keeps a user's own app.py from shadowing ours.
-                stdin=theirs.fileno(),
-                process_group=0,
-                env={name: value for name, value in os.environ.items() if not name.startswith("MAXMINUS_")},
-            )
+def wants_a_core(launcher: Launcher) -> bool:
+    """On a busy machine a healthy job may get almost none."""
+    for process in _family(launcher):
+        with suppress(psutil.NoSuchProcess):
+            if process.status() == psutil.STATUS_RUNNING:
+                return True
+    return False
+
+
+def _family(launcher: Launcher) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        root = psutil.Process(launcher.pid)
+        return [root, *root.children(recursive=True)]
+    return []
 
 
 class Child:
-    def __init__(self, connection: Connection, order: Order) -> None:
+    def __init__(self, connection: Connection, assignment: Assignment) -> None:
         self.progress = Progress(stage="starting", fraction=0)
         self.outcome: Trained | Validated | ExplainedError | None = None
         self._process: psutil.Process | None = None
         self._killed, self._ended = threading.Event(), threading.Event()
         # In a thread, since a large order or result blocks on the pipe while the lease needs renewing.
-        threading.Thread(target=self._converse, args=(connection, order), daemon=True).start()
+        threading.Thread(target=self._converse, args=(connection, assignment), daemon=True).start()
 
     def wait(self, seconds: float) -> bool:
         """Whether it has ended. If so and `outcome` is None, it died."""
@@ -80,13 +78,13 @@ class Child:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def _converse(self, connection: Connection, order: Order) -> None:
+    def _converse(self, connection: Connection, assignment: Assignment) -> None:
         try:
             with connection, suppress(EOFError, OSError, psutil.NoSuchProcess):
                 self._process = psutil.Process(connection.recv())
                 if self._killed.is_set():
                     return  # Closing the pipe ends it.
-                connection.send(order)
+                connection.send(assignment)
                 while isinstance(message := connection.recv(), Progress):
                     self.progress = message
                 self.outcome = message

@@ -4,12 +4,13 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from functools import partial
 from typing import TypeVar
 
 from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
 from app import logs
@@ -17,15 +18,19 @@ from app.db import job_states
 from app.db.engine import is_full
 from app.db.job_states import Claim
 from app.db.tables import Document
+from app.forking import Launcher
+from app.services import fleet
 from app.services.context import Context
 from ml.messages import ExplainedError
-from worker import ledger
+from ml.training.hardware import Card, Hardware
+from worker import ledger, process
 from worker.lease import BEAT_SECONDS, Lease
-from worker.process import Child, Launcher
+from worker.orders import Assignment
+from worker.process import Child
 
 Result = TypeVar("Result")
 
-# A job that uses under this share of one core, for this many leases on end, is frozen.
+# A job that uses under this share of one core, for this many leases on end, and is not waiting for one, is frozen.
 _FROZEN_SHARE = 0.02
 _FROZEN_LEASES = 3
 _OUTAGE_SECONDS = 120  # How long a database may be away before the job is left to the sweeper.
@@ -39,7 +44,10 @@ class Supervisor:
         self.stopping = threading.Event()
         self._lease = timedelta(seconds=context.settings.lease_seconds)
         self._busy = threading.Lock()
-        self._launcher = Launcher()
+        self._launcher = Launcher("worker.launcher")
+        self._hardware: Hardware | None = None
+        self._card: Card | None = None
+        self._is_examined = threading.Event()
         self._progress: Document | None = None
 
     def run(self, job_id: str) -> None:
@@ -57,6 +65,18 @@ class Supervisor:
             finally:
                 logs.job_id.reset(token)
 
+    def examine(self) -> None:
+        """Find what this machine can train on. It waits for torch to load, as a job would."""
+        self._hardware = process.examine(self._launcher)
+        if self._hardware.is_fault and not self.stopping.is_set():
+            log.warning("%s", self._hardware.trouble)
+        self.check_in()
+        self._is_examined.set()
+
+    def check_in(self) -> None:
+        with suppress(SQLAlchemyError):
+            self._card = fleet.check_in(self.context, self.name, self._hardware)
+
     def stop(self) -> None:
         """Hand any job back to the queue, and return once that is done."""
         self.stopping.set()
@@ -68,7 +88,10 @@ class Supervisor:
         try:
             with Lease(partial(self._renew, claim)) as lease:
                 order = self._patiently(partial(ledger.read_order, self.context, claim))
-                with closing(self._launcher.launch(order)) as child:
+                while not self._is_examined.wait(BEAT_SECONDS) and lease.is_held and not self.stopping.is_set():
+                    pass
+                assignment = Assignment(order, self._card.selector if self._card else None)
+                with closing(Child(self._launcher.fork(), assignment)) as child:
                     was_stopped = self._watch(child, lease)
                 outcome = child.outcome
                 if isinstance(outcome, ExplainedError):
@@ -89,12 +112,12 @@ class Supervisor:
 
     def _watch(self, child: Child, lease: Lease) -> bool:
         """Until the child ends or freezes. True if the job should stop before that."""
-        since, used = time.monotonic(), self._launcher.cpu_seconds()
+        since, used = time.monotonic(), process.cpu_seconds(self._launcher)
         while not child.wait(BEAT_SECONDS) and lease.is_held and not self.stopping.is_set():
             self._progress = child.progress.model_dump()
             if (waited := time.monotonic() - since) > _FROZEN_LEASES * self._lease.total_seconds():
-                since, before, used = time.monotonic(), used, self._launcher.cpu_seconds()
-                if abs(used - before) < _FROZEN_SHARE * waited:
+                since, before, used = time.monotonic(), used, process.cpu_seconds(self._launcher)
+                if abs(used - before) < _FROZEN_SHARE * waited and not process.wants_a_core(self._launcher):
                     self._launcher.close()  # It may be what froze.
                     return False
         # A signal to the whole service kills the child too, and that is not the job's fault.
@@ -120,13 +143,13 @@ class Supervisor:
         return self._patiently(transaction)
 
     def _patiently(self, work: Callable[[], Result]) -> Result:
-        """Outlast a restart of the database. Repeating is safe, since every write is fenced by the attempt."""
+        """Outlast a database that is away or full. Repeating is safe, since every write is fenced by the attempt."""
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while True:
             try:
                 return work()
-            except (OperationalError, InterfaceError) as error:
-                if is_full(error):
-                    raise ExplainedError("storage_full", "The database's disk is full. Free some space.") from None
+            except (OperationalError, InterfaceError, PoolTimeoutError, OSError) as error:
                 if time.monotonic() > deadline or self.stopping.wait(0.5):
-                    raise
+                    if not is_full(error):
+                        raise
+                    raise ExplainedError("storage_full", "The database's disk is full. Free some space.") from None

@@ -1,25 +1,29 @@
 """What a request must pass before its route reads the body: a key, a role and a size limit."""
 
 import json
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security, params
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from starlette.formparsers import MultiPartParser
 from starlette.types import Message
 
 from app.api.problems import documented
 from app.batching import Batcher
 from app.db.tables import Role
-from app.errors import UnauthorizedError
+from app.errors import BusyError, UnauthorizedError
 from app.services.context import Actor, Context
 from ml.limits import MEGABYTE
 from ml.messages import quote, suggestion
 
 MOST_JSON_BYTES = 16 * MEGABYTE
 _MOST_FIELDS = 20_000
+_FULL_UPLOADS = 4
+_LEAST_ROOM = 1024 * MEGABYTE
 _FORM_BYTES = 4096  # Around an uploaded file.
 
 _BEARER = HTTPBearer(auto_error=False, description="A key. The first is in `admin.key` in the data folder.")
@@ -32,6 +36,28 @@ _COMMON_PROBLEMS = documented(
     (429, "busy", "Too many files and reports are being worked on. Try again shortly."),
     (422, "unknown_column", "`target` names 'syndrom', which is not a column. Did you mean 'syndrome'?"),
 )
+
+
+class _Uploads:
+    """Uploads are held in memory, so that no patient's row reaches a temporary folder. So they must take turns."""
+
+    def __init__(self) -> None:
+        MultiPartParser.spool_max_size = 0  # Which means never.
+        self._held = 0
+
+    @contextmanager
+    def room_for(self, request: Request, most: int) -> Iterator[None]:
+        size = min(int(request.headers.get("content-length", most)), most)
+        if self._held + size > max(_FULL_UPLOADS * most, _LEAST_ROOM):
+            raise BusyError("busy", "Too many large files are being uploaded. Try again shortly.")
+        self._held += size
+        try:
+            yield
+        finally:
+            self._held -= size
+
+
+_uploads = _Uploads()
 
 
 class BoundedRequest(Request):
@@ -102,7 +128,10 @@ class GuardedRoute(APIRoute):
                 _check_parameters(request, parameters)
             is_upload = not takes_json and request.headers.get("content-type", "").lower().startswith("multipart/")
             most = request.app.state.context.settings.max_bytes + _FORM_BYTES if is_upload else MOST_JSON_BYTES
-            return await handle(BoundedRequest(request, most))
+            if not is_upload:
+                return await handle(BoundedRequest(request, most))
+            with _uploads.room_for(request, most):
+                return await handle(BoundedRequest(request, most))
 
         return guarded
 

@@ -1,6 +1,5 @@
 """Every failure as an RFC 9457 problem document."""
 
-import errno
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -20,6 +19,8 @@ from ml.messages import InputError, TooLargeError
 MEDIA_TYPE = "application/problem+json"
 
 _CODES = {404: "not_found", 405: "method_not_allowed", 413: "body_too_large", 422: "invalid_request"}
+
+_UNTRANSLATABLE = "22P05"
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +45,17 @@ def explain(error: Exception) -> Problem:
             return Problem.of(413 if isinstance(error, TooLargeError) else 422, error.code, error.detail)
         case RequestValidationError():
             return Problem.of(422, "invalid_request", " ".join(map(_describe, error.errors()[:5])))
-        case _ if _is_disk_full(error) or _is_disk_full(error.__cause__):
+        case _ if is_full(error) or is_full(error.__cause__):
             log.error("The disk is full")
-            return Problem.of(507, "storage_full", "The server's disk is full. Nothing was stored.")
+            return Problem.of(507, "storage_full", "The server's disk has no room for this. Nothing was stored.")
         case HTTPException():
             return Problem.of(error.status_code, _CODES.get(error.status_code, "bad_request"), error.detail)
         case ClientDisconnect():
             return Problem.of(400, "disconnected", "The request ended before its body did.")
+        case exc.DataError() if getattr(error.orig, "sqlstate", None) == _UNTRANSLATABLE:
+            return Problem.of(
+                422, "wrong_encoding", "The database is not in UTF-8, and cannot hold a character of this name."
+            )
         case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
             log.error("The database is unavailable", exc_info=error)
             return Problem.of(503, "database_unavailable", "The database cannot be reached. Try again shortly.")
@@ -78,12 +83,6 @@ def documented(*examples: tuple[int, str, str]) -> dict[int | str, dict[str, Any
         }
         for status, code, detail in examples
     }
-
-
-def _is_disk_full(error: BaseException | None) -> bool:
-    if isinstance(error, exc.DBAPIError):
-        return is_full(error)
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def _describe(error: Mapping[str, Any]) -> str:

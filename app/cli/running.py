@@ -5,14 +5,14 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 
 import uvicorn
 from filelock import FileLock, Timeout
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import OperationalError
 
 from app.broker import Broker
 from app.cli.client import Service
@@ -37,7 +37,7 @@ def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Servic
         if settings.is_embedded:
             stack.enter_context(_sole_user_of(settings.data_dir))
         listener = stack.enter_context(_listen(host, port))
-        context = _open(settings)
+        context = Context.open(settings)
         stack.callback(context.engine.dispose)
         keys.ensure_first(context)
 
@@ -64,13 +64,15 @@ def work(settings: Settings) -> None:
     configure_logging()
     stopping = threading.Event()
     _on_stop_signal(stopping.set)
-    with _consuming(_open(settings), stopping.set):
+    with _consuming(Context.open(settings), stopping.set):
         stopping.wait()
 
 
 def check_worker(settings: Settings) -> None:
     prefix = f"{socket.gethostname()}:"
-    context = Context(settings, connect(settings.database), Broker(settings))  # Without migrating.
+    context = Context(
+        settings, connect(settings.database, settings.database_timeout_seconds), Broker(settings)
+    )  # Without migrating.
     if not any(worker.name.startswith(prefix) for worker in fleet.status(context).workers):
         raise ExplainedError("no_worker", "No worker on this machine has checked in lately.")
 
@@ -88,14 +90,6 @@ def _consuming(context: Context, stop: Callable[[], None]) -> Iterator[None]:
         yield
     if failed.is_set():
         raise ExplainedError("worker_failed", "The worker stopped taking jobs. The log above shows where.")
-
-
-def _open(settings: Settings) -> Context:
-    try:
-        return Context.open(settings)
-    except (ArgumentError, OperationalError) as error:
-        cause = getattr(error, "orig", "MAXMINUS_DATABASE_URL is not a database's address")
-        raise ExplainedError("database_unavailable", f"The database cannot be opened: {cause}") from None
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -138,4 +132,6 @@ def _greet(context: Context, url: str, when_ready: Callable[[Service], None] | N
     if secret and settings.admin_key is None:
         console.print(f"The admin key is in {settings.key_file}")
     if secret and settings.is_embedded:  # Elsewhere the output goes to a shared log, which is no place for a way in.
-        console.print(f"Sign in, once and within the hour: {url}/sign-in?token={sign_in.create_link(context, secret)}")
+        with suppress(OperationalError):  # On a full disk the key still works.
+            token = sign_in.create_link(context, secret)
+            console.print(f"Sign in, once and within the hour: {url}/sign-in?token={token}")

@@ -16,6 +16,9 @@ def back_up(database: URL, target: Path) -> None:
 def restore(backup: Path, database: URL) -> None:
     target = _file_of(database)
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if target.exists() and not target.stat().st_size:  # Emptied, and its log belongs to what it was.
+        for ending in ("", "-wal", "-shm"):
+            target.with_name(target.name + ending).unlink(missing_ok=True)
     _copy(backup, target)
 
 

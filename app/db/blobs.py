@@ -2,22 +2,30 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
-from sqlalchemy import Engine, delete, exists, insert, select
+from sqlalchemy import ColumnElement, Engine, delete, exists, insert, select, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from app.db import room
+from app.db.engine import scrub, sqlite_file
 from app.db.tables import Blob, BlobChunk, Dataset, ModelVersion, Validation, new_id, now
 from app.errors import DamagedError, NotFoundError
 
 CHUNK_BYTES = 1024 * 1024
+_ABANDONED_AFTER = timedelta(hours=1)
 _OWNERS = (Dataset.table_id, ModelVersion.bundle_id, ModelVersion.scored_id, Validation.scored_id)
 _UNOWNED = [~exists().where(owner == Blob.id) for owner in _OWNERS]
 
 log = logging.getLogger(__name__)
+
+
+def chunks_of(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES))
 
 
 @contextmanager
@@ -26,19 +34,20 @@ def staged(engine: Engine, *contents: bytes) -> Iterator[list[str]]:
     ids = [new_id() for _ in contents]
     try:
         with engine.connect() as connection:
+            left = sum(map(len, contents))
             for blob_id, data in zip(ids, contents, strict=True):
-                connection.execute(insert(Blob).values(id=blob_id, sha256=_digest(data), size=len(data)))
-                for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
-                    chunk = data[start : start + CHUNK_BYTES]
+                for position, chunk in enumerate(chunks_of(data)):
+                    room.check(connection, left)  # Each time, since other uploads take room too.
+                    if not position:
+                        connection.execute(insert(Blob).values(id=blob_id, sha256=_digest(data), size=len(data)))
                     connection.execute(insert(BlobChunk), {"blob_id": blob_id, "position": position, "data": chunk})
                     connection.commit()
+                    left -= len(chunk)
         yield ids
-    finally:
-        try:
-            with Session(engine) as session, session.begin():
-                remove(session, ids)
-        except SQLAlchemyError:
-            log.warning("Blobs could not be tidied, and are left to the sweeper")
+    except BaseException:
+        _tidy(engine, ids, has_failed=True)
+        raise
+    _tidy(engine, ids)
 
 
 def read(session: Session, blob_id: str) -> bytes:
@@ -54,14 +63,63 @@ def read(session: Session, blob_id: str) -> bytes:
     return data
 
 
-def remove(session: Session, ids: Iterable[str | None]) -> None:
-    """Remove those of these blobs that nothing owns."""
-    session.execute(delete(Blob).where(Blob.id.in_([each for each in ids if each]), *_UNOWNED))
+def delete_owner(engine: Engine, deletion: Callable[[Session], list[str | None]]) -> None:
+    """Run a deletion that returns the ids of the blobs that it leaves without an owner, and then erase those."""
+
+    def transaction() -> list[str]:
+        with Session(engine) as session, session.begin():
+            ids = [each for each in deletion(session) if each]
+            # So that the next sweep erases them, should this process die first.
+            session.execute(update(Blob).where(Blob.id.in_(ids)).values(created_at=now() - _ABANDONED_AFTER))
+        return ids
+
+    room.for_deleting(engine)
+    _tidy(engine, room.with_reserve(engine, transaction))
 
 
-def remove_abandoned(session: Session) -> None:
-    """Remove what a process that died had staged."""
-    session.execute(delete(Blob).where(Blob.created_at < now() - timedelta(hours=1), *_UNOWNED))
+def remove_abandoned(engine: Engine) -> None:
+    """Remove what a process that died had staged, or had begun to delete."""
+    _erase(engine, Blob.created_at < now() - _ABANDONED_AFTER)
+
+
+def _tidy(engine: Engine, ids: list[str], *, has_failed: bool = False) -> None:
+    def erase() -> None:
+        if not _erase(engine, Blob.id.in_(ids)) and has_failed:
+            _give_room_back(engine)  # A write that failed has still made the table longer.
+
+    try:
+        room.with_reserve(engine, erase)
+    except SQLAlchemyError:
+        log.warning("Blobs could not be erased, and are left to the sweeper")
+
+
+def _erase(engine: Engine, condition: ColumnElement[bool]) -> bool:
+    """Those that nothing owns, a chunk at a time, since SQLite needs as much room as it overwrites at once."""
+    with engine.connect() as connection:
+        ids = connection.scalars(select(Blob.id).where(condition, *_UNOWNED)).all()
+        for blob_id in ids:
+            room.for_deleting(engine)
+            own = BlobChunk.blob_id == blob_id
+            for position in connection.scalars(select(BlobChunk.position).where(own)).all()[::-1]:
+                connection.execute(delete(BlobChunk).where(own, BlobChunk.position == position))
+                connection.commit()
+                scrub(engine)
+            connection.execute(delete(Blob).filter_by(id=blob_id))
+            connection.commit()
+    if ids:
+        _give_room_back(engine)
+    return bool(ids)
+
+
+def _give_room_back(engine: Engine) -> None:
+    scrub(engine)
+    if not sqlite_file(engine):
+        room.with_reserve(engine, partial(_vacuum, engine))
+
+
+def _vacuum(engine: Engine) -> None:
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM (SKIP_LOCKED) blob_chunks")
 
 
 def _digest(data: bytes) -> str:

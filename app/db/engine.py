@@ -1,29 +1,27 @@
-"""Connecting to SQLite or Postgres, and bringing its schema up to date."""
+"""Connecting to SQLite or Postgres, and what differs between them."""
 
+import errno
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
+from sqlalchemy import URL, Engine, create_engine, event, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
+from app.db import postgres
 from app.db.tables import Base, UtcDateTime
 
-_MIGRATION_LOCK = 0x6D61786D  # Any number, as long as every replica uses it.
 _POSTGRES_DISK_FULL = "53100"
+_SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
-def connect(url: URL) -> Engine:
+def connect(url: URL, timeout_seconds: float = 5) -> Engine:
     if url.get_backend_name() != "sqlite":
-        # A worker frozen inside a transaction must not hold its job's row for ever.
-        arguments = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=60s"}
-        return create_engine(url, hide_parameters=True, pool_pre_ping=True, max_overflow=45, connect_args=arguments)
+        return postgres.connect(url, timeout_seconds)
     # Made here so that only its owner can read it. SQLite gives its journal files the same mode.
     if not (path := Path(url.database or "")).exists():
         path.touch(mode=0o600)
@@ -35,28 +33,13 @@ def connect(url: URL) -> Engine:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
-    for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
+    # Temporary files would be outside the data folder.
+    for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
         connection.execute(f"PRAGMA {pragma}")
 
 
-def migrate(engine: Engine) -> None:
-    """Safe to run from several processes at once."""
-    with engine.connect() as connection:
-        if engine.dialect.name == "sqlite":
-            # Alembic alters a table by copying and dropping it, which would cascade to its children.
-            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        command.upgrade(alembic_config(connection), "head")
-        connection.commit()
-        connection.invalidate()  # Its settings must not return to the pool.
-
-
-def alembic_config(connection: Connection) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "migrations:")
-    return config
+def sqlite_file(engine: Engine) -> Path | None:
+    return Path(engine.url.database or "") if engine.dialect.name == "sqlite" else None
 
 
 def database_time(session: Session) -> datetime:
@@ -74,11 +57,13 @@ def scrub(engine: Engine) -> None:
 
     It holds the write lock while it waits for readers, such as a backup. So it gives up soon, and the sweep retries.
     """
-    if engine.dialect.name == "sqlite":
-        with closing(sqlite3.connect(engine.url.database or "", timeout=0.1)) as connection:
+    if file := sqlite_file(engine):
+        with closing(sqlite3.connect(file, timeout=0.1)) as connection, suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def is_full(error: DBAPIError) -> bool:
-    is_sqlite_full = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+def is_full(error: BaseException | None) -> bool:
+    if not isinstance(error, DBAPIError):
+        return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    is_sqlite_full = getattr(error.orig, "sqlite_errorcode", None) in _SQLITE_DISK_FULL
     return is_sqlite_full or getattr(error.orig, "sqlstate", None) == _POSTGRES_DISK_FULL

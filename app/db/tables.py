@@ -8,12 +8,14 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     CheckConstraint,
+    Column,
     DateTime,
     Dialect,
     ForeignKey,
     Index,
     Integer,
     MetaData,
+    Table,
     Text,
     TypeDecorator,
     UniqueConstraint,
@@ -140,7 +142,8 @@ class Job(Base):
     dataset_id: Mapped[SourceDataset]
     model_name: Mapped[str]
     version: Mapped[int | None]  # The one that a training job made, or that a validation is of.
-    request: Mapped[Document]
+    request: Mapped[Document]  # As it is shown, without text that few patients have.
+    instructions: Mapped[Document | None]  # The request whole, until its dataset is deleted.
     resolved: Mapped[Document]  # What the request left to defaults, such as the positive class.
     created_by: Mapped[str]
     idempotency_key: Mapped[str | None]
@@ -164,6 +167,12 @@ class Worker(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     started_at: Mapped[Created]
     seen_at: Mapped[datetime]
+    device: Mapped[str | None]
+    reason: Mapped[str | None]
+    card: Mapped[str | None] = mapped_column(index=True, unique=True)  # The UUID of a GPU that it has to itself.
+
+
+Table("reserve", Base.metadata, Column("filler", Integer))  # See `app.db.room`.
 
 
 class Model(Base):

@@ -1,7 +1,9 @@
 """What the evidence comes to, in plain words."""
 
+from statistics import NormalDist
+
 from app.records import VersionRecord
-from ml.evaluation.bootstrap import Estimate
+from ml.evaluation.bootstrap import Estimate, Z
 from ml.evaluation.performance import ClassPerformance, Performance
 from ml.evaluation.travel import HeldOut
 from ml.messages import listing
@@ -27,7 +29,7 @@ def of_version(record: VersionRecord) -> list[Finding]:
         return findings
     travel, mixed = [], record.performance.metrics["auroc"]
     if record.by_site:
-        travel.append(_held_out("At a new site", mixed, {f"at {each.site}": each for each in record.by_site}))
+        travel.append(_held_out("At a new site", mixed, {_at(each.site): each for each in record.by_site}))
     if record.by_time:
         travel.append(_held_out("On later patients", mixed, {f"from {record.by_time.first_day} on": record.by_time}))
     if not all(each.is_reassuring for each in travel):
@@ -42,6 +44,10 @@ def _finding(heading: str, is_reassuring: bool, answer: str) -> Finding:
     return Finding(heading=heading, is_reassuring=is_reassuring, answer=answer)
 
 
+def _at(site: str) -> str:
+    return f"at site {site}" if site.isdigit() else f"at {site}"
+
+
 def _with_proviso(finding: Finding) -> Finding:
     proviso = "That is with all rows mixed, and may not hold at another place or time."
     return _finding(finding.heading, False, f"{finding.answer} {proviso}")
@@ -50,7 +56,11 @@ def _with_proviso(finding: Finding) -> Finding:
 def _ranking(auroc: Estimate, classes: int) -> Finding:
     heading = "Telling patients apart"
     if auroc.low <= 0.5:
-        return _finding(heading, False, "The model has not been shown to do better than chance. Do not use it.")
+        return _finding(
+            heading,
+            False,
+            "These rows do not show that the model does better than chance. Do not rely on it for patients like them.",
+        )
     pair = "of each class, the model tells which is which"
     if classes > 2:
         pair = "of a class and one outside it, the model gives the first the higher risk"
@@ -67,13 +77,17 @@ def _calibration(by_class: list[ClassPerformance]) -> Finding:
         slope, level = each.metrics.get("calibration_slope"), each.metrics.get("observed_over_expected")
         judged |= bool(slope and level)
         if level and not level.low <= 1 <= level.high:
-            faults.append(f"for {each.name} they are too {'low' if level.value > 1 else 'high'} on average")
+            faults.append(f"for class {each.name} they are too {'low' if level.value > 1 else 'high'} on average")
         if slope and not slope.low <= 1 <= slope.high:
-            faults.append(f"for {each.name} they are too {'cautious' if slope.value > 1 else 'extreme'}")
+            faults.append(f"for class {each.name} they are too {'cautious' if slope.value > 1 else 'extreme'}")
     if faults:
         return _finding(heading, False, f"Predicted risks depart from what happened: {'; '.join(faults[:6])}.")
     if not judged:
-        return _finding(heading, False, "The classes overlap too little for calibration to be estimated.")
+        return _finding(
+            heading,
+            False,
+            "Calibration cannot be estimated, since the risks hardly vary or the classes do not overlap.",
+        )
     answer = "Predicted risks agree with how often the outcome happened, as far as these rows can tell."
     return _finding(heading, True, answer)
 
@@ -87,24 +101,40 @@ def _held_out(heading: str, mixed: Estimate, by_place: dict[str, HeldOut]) -> Fi
     if worst != best:
         span = f"runs from {aurocs[worst].value:.2f} {worst} to {aurocs[best].value:.2f} {best}"
     sentences = [f"Left out of training, the AUROC {span}, against {mixed.value:.2f} with all rows mixed."]
-    faults = []
-    if lower := [place for place, own in aurocs.items() if own.high < mixed.value > own.value + _NOTABLE_FALL]:
-        faults.append(f"It is clearly lower {listing(lower, most=4)}.")
-    if unproven := [place for place, own in aurocs.items() if own.low <= 0.5]:
-        faults.append(f"It has not been shown to beat chance {listing(unproven, most=4)}.")
-    shifted = [f"{shift} {place}" for place, each in by_place.items() if (shift := _shift_of_risks(each))]
+    # With many sites and classes some would stand out by chance, so each must do so by more.
+    tests = sum(1 + max(len(each.by_class) - 1, 1) for each in by_place.values())
+    caution = NormalDist().inv_cdf(1 - 0.025 / tests) / Z
+    lower = [
+        place
+        for place, own in aurocs.items()
+        if own.value + _NOTABLE_FALL < mixed.value and _departs(own, mixed.value, caution)
+    ]
+    shifted = [f"{shift} {place}" for place, each in by_place.items() if (shift := _shift_of_risks(each, caution))]
+    if lower:
+        sentences.append(f"It is clearly lower {listing(lower, most=4)}.")
     if shifted:
-        faults.append(f"The risk is {listing(shifted, most=4)}.")
+        sentences.append(f"The risk is {listing(shifted, most=4)}.")
+    if len(aurocs) > 1 and not lower and not shifted:
+        sentences.append("Chance could explain such differences.")
     if unjudged := [place for place in by_place if place not in aurocs]:
         sentences.append(f"There is no AUROC {listing(unjudged, most=4)}.")
-    return _finding(heading, not faults, " ".join([*sentences, *faults]))
+    beats_chance = any(own.low > 0.5 for own in aurocs.values())
+    return _finding(heading, beats_chance and not lower and not shifted, " ".join(sentences))
 
 
-def _shift_of_risks(figures: HeldOut) -> str | None:
+def _departs(estimate: Estimate, expected: float, caution: float) -> bool:
+    """Whether its interval, made so many times as wide, leaves out what was expected."""
+    end = estimate.high if expected > estimate.value else estimate.low
+    return abs(expected - estimate.value) > caution * abs(end - estimate.value)
+
+
+def _shift_of_risks(figures: HeldOut, caution: float) -> str | None:
     for each in figures.by_class:
         intercept, level = each.metrics.get("calibration_intercept"), each.metrics.get("observed_over_expected")
-        is_clear = level is not None and not level.low <= 1 <= level.high
         # With one class alone there is no intercept, and the count of events must speak.
-        if level and is_clear and (intercept is None or abs(intercept.value) > _NOTABLE_INTERCEPT):
+        is_notable = intercept is None or (
+            abs(intercept.value) > _NOTABLE_INTERCEPT and _departs(intercept, 0, caution)
+        )
+        if level and is_notable and _departs(level, 1, caution):
             return f"too {'low' if level.value > 1 else 'high'} for class {each.name}"
     return None

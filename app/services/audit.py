@@ -6,6 +6,7 @@ from sqlalchemy import Engine, insert, select
 from sqlalchemy.orm import Session
 
 from app import logs
+from app.db import room
 from app.db.tables import AuditEntry, new_id, now
 from app.errors import NotFoundError
 from app.services.context import Context, Page, Window, read_page
@@ -45,9 +46,13 @@ def record(session: Session, entry: dict[str, Any]) -> None:
 
 def store(engine: Engine, entries: list[dict[str, Any]]) -> None:
     """For deeds that change nothing else. Returns once the entries are committed."""
-    if entries:
+
+    def write() -> None:
         with engine.begin() as connection:
             connection.execute(_INSERT, entries)
+
+    if entries:
+        room.with_reserve(engine, write)
 
 
 def search(

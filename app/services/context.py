@@ -7,7 +7,7 @@ from sqlalchemy import Engine, Select, func, select
 from sqlalchemy.orm import Session
 
 from app.broker import Broker
-from app.db.engine import connect, migrate
+from app.db.opening import open_database
 from app.db.tables import Role
 from app.errors import ForbiddenError
 from app.settings import Settings
@@ -25,11 +25,7 @@ class Context:
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        if settings.database_url is None:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        engine = connect(settings.database)
-        migrate(engine)
-        return cls(settings, engine, Broker(settings))
+        return cls(settings, open_database(settings), Broker(settings))
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False)

@@ -6,10 +6,10 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session, undefer
 
 from app.db import blobs
-from app.db.engine import scrub
-from app.db.tables import Dataset, Job, ModelVersion, Validation
+from app.db.tables import Dataset, Job, ModelVersion, Validation, VersionSource
 from app.errors import ConflictError, NotFoundError
 from app.isolation import isolated
+from app.records import forgotten
 from app.services import audit, offloaded
 from app.services.context import Actor, Context, Page, Window, read_page
 from ml.tables.options import ReadOptions
@@ -49,23 +49,24 @@ def hold(session: Session, dataset_id: str) -> Dataset:
 
 
 def delete(context: Context, actor: Actor, *, dataset_id: str) -> None:
-    """Remove a table and every row-by-row result made from it. Models trained on it go on serving."""
-    with context.session() as session, session.begin():
-        dataset = hold(session, dataset_id)
-        unfinished = select(Job.id).where(Job.dataset_id == dataset_id, Job.status.in_(("queued", "running")))
-        if job_id := session.scalar(unfinished.limit(1)):
-            raise ConflictError("dataset_in_use", f"Job {job_id} needs this dataset. Wait for it, or cancel it.")
-        doomed: list[str | None] = [dataset.table_id]
-        for owner, more in ((ModelVersion, {"label_review": None}), (Validation, {})):
-            doomed += session.scalars(select(owner.scored_id).filter_by(dataset_id=dataset_id))
-            session.execute(
-                update(owner).filter_by(dataset_id=dataset_id).values(dataset_id=None, scored_id=None, **more)
-            )
-        session.delete(dataset)
-        session.flush()
-        blobs.remove(session, doomed)
-        audit.record(session, audit.entry(actor.name, "delete_dataset", subject=dataset_id, rows=dataset.rows))
-    scrub(context.engine)
+    """Remove a table, every row-by-row result made from it and its text in jobs. Its models go on serving."""
+    blobs.delete_owner(context.engine, partial(_delete, actor=actor, dataset_id=dataset_id))
+
+
+def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]:
+    dataset = hold(session, dataset_id)
+    for job in session.scalars(select(Job).filter_by(dataset_id=dataset_id)).all():
+        if job.status in ("queued", "running"):
+            raise ConflictError("dataset_in_use", f"Job {job.id} needs this dataset. Wait for it, or cancel it.")
+        session.execute(update(Job).filter_by(id=job.id).values(forgotten(job.request, job.error)))
+    session.execute(update(VersionSource).filter_by(dataset_id=dataset_id).values(reading={}))
+    doomed: list[str | None] = [dataset.table_id]
+    for owner, more in ((ModelVersion, {"label_review": None}), (Validation, {})):
+        doomed += session.scalars(select(owner.scored_id).filter_by(dataset_id=dataset_id))
+        session.execute(update(owner).filter_by(dataset_id=dataset_id).values(dataset_id=None, scored_id=None, **more))
+    session.delete(dataset)
+    audit.record(session, audit.entry(actor.name, "delete_dataset", subject=dataset_id, rows=dataset.rows))
+    return doomed
 
 
 def _found(dataset: Dataset | None) -> Dataset:

@@ -10,7 +10,7 @@ from app.db import blobs
 from app.db.tables import Job, ModelVersion, Validation
 from app.errors import NotFoundError
 from app.isolation import isolated
-from app.records import Recalibration, ValidationRequest, ValidationSummary, VersionRecord
+from app.records import Recalibration, TrainingRequest, ValidationRequest, ValidationSummary, VersionRecord
 from app.reports.evidence import Evidence
 from app.services import audit, datasets, lineage, offloaded, registry
 from app.services.context import Actor, Context, Page, Window, read_page
@@ -46,13 +46,14 @@ def gather(
         if subgroups:
             table = datasets.stored_table(session, (stored or found).dataset_id)
             reading = _reading_of(session, stored) if stored else lineage.last_reading(session, found)
+            corrections = _corrections_of(session, found, record)
 
     performance = (validation or record).performance
     if is_remeasured:
         performance = isolated(partial(offloaded.measure_again, scored, decision), len(scored))
     by_subgroup = []
     if subgroups:
-        known: dict[str, Feature | ColumnOverride] = {**record.request.columns}
+        known: dict[str, Feature | ColumnOverride] = {**corrections}
         known |= {feature.name: feature for feature in record.table.features}
         readings = {column: known.get(column, ColumnOverride()) for column in subgroups}
         work = partial(offloaded.measure_by, table, reading, readings, scored, decision)
@@ -129,8 +130,14 @@ def _recalibrated_record(
     )
 
 
+def _corrections_of(session: Session, version: ModelVersion, record: VersionRecord) -> dict[str, ColumnOverride]:
+    """The record's own lack any missing code that was withheld."""
+    instructions = session.scalar(select(Job.instructions).filter_by(id=version.job_id))
+    return (TrainingRequest.model_validate(instructions) if instructions else record.request).columns
+
+
 def _reading_of(session: Session, validation: Validation) -> ValidationSpec:
-    return ValidationRequest.of_job(session.get_one(Job, validation.id).request).reading
+    return ValidationRequest.of_job(session.get_one(Job, validation.id).instructions).reading
 
 
 def _find_validation(session: Session, version: ModelVersion, validation_id: str) -> Validation:

@@ -1,6 +1,8 @@
 """The workers and the queue: who is alive, what is waiting, and the sweep that mends what was lost."""
 
+import errno
 import logging
+import os
 import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -8,10 +10,12 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from app.db import blobs, job_states
-from app.db.engine import database_time, scrub, upsert
+from app.db import blobs, job_states, room
+from app.db.engine import database_time, scrub, sqlite_file, upsert
 from app.db.tables import Job, Worker, now
+from app.services import audit
 from app.services.context import Context
+from ml.training.hardware import Card, Hardware
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,8 @@ class WorkerStatus:
     name: str
     started_at: datetime
     job_id: str | None
+    device: str | None  # What it trains networks on: a GPU's name, or CPU. Null while it starts.
+    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,10 @@ def status(context: Context) -> Status:
         running = session.execute(select(Job.worker, Job.id).filter_by(status="running")).all()
         queued = session.scalars(select(func.count()).where(Job.status == "queued")).one()
         jobs = {row.worker: row.id for row in running}
-        workers = [WorkerStatus(each.name, each.started_at, jobs.get(each.name)) for each in _alive(context, session)]
+        workers = [
+            WorkerStatus(each.name, each.started_at, jobs.get(each.name), each.device, each.reason)
+            for each in _alive(context, session)
+        ]
     return Status(workers, queued, len(running), context.broker.waiting_messages() is not None)
 
 
@@ -48,16 +57,45 @@ def has_workers(context: Context) -> bool:
 
 
 def check_database(context: Context) -> None:
-    with context.session() as session:
-        session.scalar(select(Job.id).limit(1))
+    """That it answers, and where room is short, that it takes what a prediction must write."""
+    if not room.is_short(context.engine):
+        with context.engine.connect() as connection:
+            connection.scalar(select(Job.id).limit(1))
+    elif sqlite_file(context.engine):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    else:
+        with context.session() as session:  # Never committed.
+            audit.record(session, audit.entry("health check", "predict"))
 
 
-def check_in(context: Context, name: str) -> None:
+def check_in(context: Context, name: str, hardware: Hardware | None) -> Card | None:
+    """The GPU that this worker has to itself, if any. Until it has one, each check-in looks for one that is free."""
     with context.session() as session, session.begin():
         seen = {"seen_at": database_time(session)}
         session.execute(
             upsert(session, Worker).values(name=name, **seen).on_conflict_do_update(index_elements=["name"], set_=seen)
         )
+        if hardware is None:
+            return None
+        card = _claim_card(context, session, name, hardware.cards) if hardware.cards else None
+        if card:
+            reason = "It has this GPU to itself."
+        else:
+            reason = "Every GPU that it sees is another worker's." if hardware.cards else hardware.trouble
+        # If two take one card at once, the unique index refuses the second, which looks again at its next check-in.
+        using = {"card": card and card.uuid, "device": card.name if card else "CPU", "reason": reason}
+        session.execute(update(Worker).filter_by(name=name).values(using))
+        return card
+
+
+def _claim_card(context: Context, session: Session, name: str, cards: list[Card]) -> Card | None:
+    holders = {each.card: each.name for each in _alive(context, session)}
+    usable = [card for card in cards if holders.get(card.uuid, name) == name]
+    card = next((card for card in usable if card.uuid in holders), usable[0] if usable else None)
+    if card:
+        silent = Worker.seen_at < _alive_since(context, session)
+        session.execute(update(Worker).where(Worker.card == card.uuid, silent).values(card=None))
+    return card
 
 
 def check_out(context: Context, name: str) -> None:
@@ -67,6 +105,7 @@ def check_out(context: Context, name: str) -> None:
 
 def sweep(context: Context, *, expire: bool) -> None:
     """Requeue the jobs of silent workers, and resend those whose messages have gone."""
+    blobs.remove_abandoned(context.engine)  # First, since the rest may need the room.
     # While the queue holds messages they are probably these jobs' own, and resending would only pile them up.
     patience = _interval(context) if context.broker.waiting_messages() == 0 else _RESEND_REGARDLESS
     with context.session() as session, session.begin():
@@ -74,7 +113,6 @@ def sweep(context: Context, *, expire: bool) -> None:
         overdue = update(Job).where(Job.status == "queued", Job.sent_at < now() - patience).values(sent_at=now())
         unsent = sorted(session.execute(overdue.returning(Job.created_at, Job.id)))
         session.execute(delete(Worker).where(Worker.seen_at < now() - timedelta(days=1)))
-        blobs.remove_abandoned(session)
     scrub(context.engine)
     for job_id in expired:
         log.warning("Job %s lost its worker, and is queued again", job_id)
@@ -100,5 +138,9 @@ def _interval(context: Context) -> timedelta:
 
 
 def _alive(context: Context, session: Session) -> list[Worker]:
-    since = database_time(session) - timedelta(seconds=context.settings.lease_seconds)
-    return list(session.scalars(select(Worker).where(Worker.seen_at >= since).order_by(Worker.started_at)))
+    alive = select(Worker).where(Worker.seen_at >= _alive_since(context, session))
+    return list(session.scalars(alive.order_by(Worker.started_at)))
+
+
+def _alive_since(context: Context, session: Session) -> datetime:
+    return database_time(session) - timedelta(seconds=context.settings.lease_seconds)

@@ -32,7 +32,7 @@ def train(
     ask_for_event: bool = False,
 ) -> Job:
     """With `ask_for_event`, two classes whose event is unknown raise UnknownEventError in place of training."""
-    job = Job(kind="train", dataset_id=request.dataset_id, model_name=request.name, request=request.model_dump())
+    job = Job(kind="train", dataset_id=request.dataset_id, model_name=request.name, instructions=request.model_dump())
     job.created_by, job.idempotency_key = actor.name, idempotency_key
     with context.session() as session:
         if earlier := _admit(context, session, job):
@@ -45,7 +45,7 @@ def train(
         registry.check_outcome(session, request.name, schema.target, schema.classes)
     if ask_for_event and len(schema.classes) == 2 and schema.positive_class is None:
         raise UnknownEventError(schema.classes)
-    job.resolved = plan.resolved
+    job.request, job.resolved = plan.shown(request.model_dump()), plan.resolved
     return _enqueue(context, job)
 
 
@@ -61,7 +61,7 @@ def validate(
     with context.session() as session:
         frozen = registry.find(session, name, version)
         job = Job(kind="validate", dataset_id=request.dataset_id, model_name=name, version=frozen.version)
-        job.request = request.model_dump() | {"name": name, "version": version}
+        job.instructions = instructions = request.model_dump() | {"name": name, "version": version}
         job.created_by, job.idempotency_key = actor.name, idempotency_key
         if earlier := _admit(context, session, job):
             return earlier
@@ -69,7 +69,8 @@ def validate(
         table = datasets.stored_table(session, request.dataset_id)
         sources = lineage.sources(session, frozen)
     size = len(table) + sum(len(each.table or each.digests) for each in sources)
-    job.resolved = isolated(partial(offloaded.check_validation, table, schema, request.reading, sources), size).resolved
+    plan = isolated(partial(offloaded.check_validation, table, schema, request.reading, sources), size)
+    job.request, job.resolved = plan.shown(instructions), plan.resolved
     return _enqueue(context, job)
 
 
@@ -102,7 +103,7 @@ def _admit(context: Context, session: Session, job: Job) -> Job | None:
     if job.idempotency_key is not None:
         same_key = select(Job).filter_by(created_by=job.created_by, idempotency_key=job.idempotency_key)
         if earlier := session.scalar(same_key):
-            if earlier.request != job.request:
+            if earlier.instructions not in (None, job.instructions):
                 raise ConflictError("idempotency_key_reused", "This Idempotency-Key was used for a different request.")
             return earlier
     limit = context.settings.max_queued_jobs

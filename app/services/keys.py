@@ -52,8 +52,13 @@ def authenticate_all(context: Context, presented: Sequence[str]) -> list[Actor |
 def ensure_first(context: Context) -> None:
     """Set the first key from the settings, or make one and keep it in the data folder."""
     settings = context.settings
-    secret = settings.admin_key.get_secret_value() if settings.admin_key else new_secret()
+    # A key that is there is never overwritten, since a backup may yet need it. A blank database takes it on.
+    kept = settings.key_file.read_text().strip() if settings.key_file.exists() else ""
+    secret = settings.admin_key.get_secret_value() if settings.admin_key else kept or new_secret()
     with context.session() as session, session.begin():
+        stored = session.scalar(select(ApiKey.digest).filter_by(name=FIRST_NAME))
+        if stored and (stored == digest(secret) or not settings.admin_key):
+            return  # Without writing, which a full disk would refuse.
         first = upsert(session, ApiKey).values(name=FIRST_NAME, role="admin", digest=digest(secret))
         if settings.admin_key:
             # A changed setting replaces the key. An unchanged one does not undo its revocation.
@@ -62,7 +67,7 @@ def ensure_first(context: Context) -> None:
             replacing = first.on_conflict_do_update(index_elements=["name"], set_=renewed, where=changed)
             if key_id := session.scalar(replacing.returning(ApiKey.id)):
                 session.execute(delete(BrowserSession).filter_by(key_id=key_id))
-        elif session.scalar(first.on_conflict_do_nothing().returning(ApiKey.id)):
+        elif session.scalar(first.on_conflict_do_nothing().returning(ApiKey.id)) and not kept:
             settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
             with open_private(settings.key_file) as file:
                 file.write(f"{secret}\n".encode())

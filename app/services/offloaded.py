@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from app.reports import plots
 from ml.bundle.format import Bundle
 from ml.cohort.building import build_cohort
 from ml.cohort.cohort import Schema
+from ml.cohort.privacy import Redactor, redact_request
 from ml.cohort.spec import CohortSpec
 from ml.cohort.study import Study
 from ml.evaluation import validation
@@ -56,6 +58,9 @@ class Plan:
             "study": self.study and self.study.model_dump(),
             "notices": [notice.model_dump() for notice in self.notices if notice.code in _ABOUT_THE_REQUEST],
         }
+
+    def shown(self, request: dict[str, Any]) -> dict[str, Any]:
+        return redact_request(request, Redactor(self.schema).allows)
 
 
 def check_training(table: bytes, spec: CohortSpec, limits: Limits) -> Plan:

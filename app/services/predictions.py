@@ -5,12 +5,14 @@ import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
 
 from cachetools import LRUCache, cached
+from cachetools.keys import hashkey
 from sqlalchemy import Select, select
 
 from app import logs
@@ -18,6 +20,7 @@ from app.batching import Batcher
 from app.db import blobs
 from app.db.tables import ModelVersion
 from app.isolation import isolated
+from app.lanes import Lanes
 from app.services import audit, registry
 from app.services.context import Actor, Context
 from ml.bundle.format import Bundle
@@ -31,6 +34,8 @@ from ml.tables.options import ReadOptions
 
 MOST_EXPLANATIONS = 50
 _FEW_PATIENTS = 8
+_LEAST_LOAD = 6  # A request counts as so many patients at least.
+_QUICK_MODEL_BYTES = 48 * MEGABYTE
 _SESSION_BYTES = 8 * MEGABYTE  # What ONNX Runtime holds for a model, besides its weights.
 
 
@@ -58,25 +63,32 @@ class ScoredFile:
     csv: bytes
 
 
+class _NotQuickError(Exception):
+    """The model must first be loaded, or is so large that every other would wait for it."""
+
+
 class Predictions:
     """Keeps the models that were used last, up to a size."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         # Running the model and flushing the audit trail cost little more for eight patients than for one.
-        self._batcher = Batcher(self._answer_all, linger=0.002)
-        self._large = ThreadPoolExecutor(2)
+        self._batcher = Batcher(partial(self._answer_all, quick_only=True), linger=0.002)
+        self._large = Lanes(threads=2, capacity=20 * context.settings.max_patients, what="large predictions")
+        self._explaining = Lanes(threads=1, capacity=2 * MOST_EXPLANATIONS, what="explanations")
         # One thread loads every model. Spread over many, each one's heap would keep what evicted models had used.
         self._loader = ThreadPoolExecutor(1)
         room = context.settings.model_cache_megabytes * MEGABYTE
         self.cache: LRUCache[Any, Predictor] = LRUCache(room, lambda each: min(each.size + _SESSION_BYTES, room))
-        self._predictor = cached(self.cache, condition=threading.Condition())(self._load)
+        self._loaded = threading.Condition()
+        self._predictor = cached(self.cache, condition=self._loaded)(self._load)
 
     async def ask(self, question: Question) -> Answered:
         """The answer comes once its audit entry is committed."""
-        if question.explain or len(question.patients) > min(_FEW_PATIENTS, self._context.settings.max_patients):
-            return await asyncio.wrap_future(self.ask_apart(question))
-        return await self._batcher.submit(question)
+        if not question.explain and len(question.patients) <= min(_FEW_PATIENTS, self._context.settings.max_patients):
+            with suppress(_NotQuickError):
+                return await self._batcher.submit(question)
+        return await asyncio.wrap_future(self.ask_apart(question))
 
     def ask_apart(self, question: Question) -> Future[Answered]:
         """For a slow question, which would hold the quick ones up."""
@@ -84,7 +96,10 @@ class Predictions:
         if len(question.patients) > limit:
             advice = "with `explain`" if question.explain else "(score a file for more)"
             raise TooLargeError("too_many_patients", f"A request takes at most {limit:,} patients {advice}.")
-        return self._large.submit(self._answer_one, question)
+        lanes = self._explaining if question.explain else self._large
+        return lanes.submit(
+            question.name, max(len(question.patients), _LEAST_LOAD), partial(self._answer_one, question)
+        )
 
     def score(self, actor: Actor, *, name: str, version: str, data: bytes, options: ReadOptions) -> ScoredFile:
         number, bundle_id = self._resolve(name, version)
@@ -100,16 +115,16 @@ class Predictions:
             raise outcome
         return outcome
 
-    def _answer_all(self, questions: Sequence[Question]) -> list[Answered | Exception]:
+    def _answer_all(self, questions: Sequence[Question], *, quick_only: bool = False) -> list[Answered | Exception]:
         outcomes: dict[int, Answered | Exception] = {}
         readable: defaultdict[tuple[int, Predictor], dict[int, Inputs]] = defaultdict(dict)
         resolve = cache(self._resolve)
         for at, question in enumerate(questions):
             try:
                 number, bundle_id = resolve(question.name, question.version)
-                predictor = self._predictor(bundle_id)
+                predictor = self._at_hand(bundle_id) if quick_only else self._predictor(bundle_id)
                 inputs = read_patients(predictor.schema, question.patients)
-            except ExplainedError as refusal:
+            except (ExplainedError, _NotQuickError) as refusal:
                 outcomes[at] = refusal
             else:
                 readable[number, predictor][at] = inputs
@@ -123,6 +138,13 @@ class Predictions:
                 outcomes[at] = Answered(entry["id"], number, list(islice(answers, rows)))
         audit.store(self._context.engine, entries)
         return [outcomes[at] for at in range(len(questions))]
+
+    def _at_hand(self, bundle_id: str) -> Predictor:
+        with self._loaded:
+            predictor = self.cache.get(hashkey(bundle_id))
+        if predictor is None or predictor.size > _QUICK_MODEL_BYTES:
+            raise _NotQuickError
+        return predictor
 
     def _resolve(self, name: str, version: str) -> tuple[int, str]:
         """Asks the database every time, so that every replica follows a promotion at once."""

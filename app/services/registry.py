@@ -1,12 +1,13 @@
 """Models and their versions. A version never changes."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import ColumnElement, and_, func, select, update
 from sqlalchemy.orm import Session
 
 from app.db import blobs
-from app.db.engine import scrub, upsert
+from app.db.engine import upsert
 from app.db.tables import Alias, AliasChange, Job, Model, ModelVersion, Validation
 from app.errors import ConflictError, NotFoundError
 from app.records import VersionRecord
@@ -120,29 +121,22 @@ def label_review(context: Context, actor: Actor, *, name: str, version: str) -> 
 
 
 def delete_version(context: Context, actor: Actor, *, name: str, version: str) -> None:
-    with context.session() as session, session.begin():
-        hold_name(session, name)
-        found = find(session, name, version, lock=True)
-        if found.aliases:
-            held_by = listing(quote(alias.alias) for alias in found.aliases)
-            raise ConflictError(
-                "version_in_use", f"The alias {held_by} points at this version. Move or remove it first."
-            )
-        unfinished = select(Job.id).filter_by(model_name=name, version=found.version)
-        if job_id := session.scalar(unfinished.where(Job.status.in_(("queued", "running"))).limit(1)):
-            raise ConflictError(
-                "version_in_use", f"Job {job_id} is validating this version. Wait for it, or cancel it."
-            )
-        doomed = [
-            found.bundle_id,
-            found.scored_id,
-            *session.scalars(select(Validation.scored_id).filter_by(version_id=found.id)),
-        ]
-        session.delete(found)
-        session.flush()
-        blobs.remove(session, doomed)
-        audit.record(session, audit.entry(actor.name, "delete_version", model=name, version=found.version))
-    scrub(context.engine)
+    blobs.delete_owner(context.engine, partial(_delete_version, actor=actor, name=name, version=version))
+
+
+def _delete_version(session: Session, actor: Actor, name: str, version: str) -> list[str | None]:
+    hold_name(session, name)
+    found = find(session, name, version, lock=True)
+    if found.aliases:
+        held_by = listing(quote(alias.alias) for alias in found.aliases)
+        raise ConflictError("version_in_use", f"The alias {held_by} points at this version. Move or remove it first.")
+    unfinished = select(Job.id).filter_by(model_name=name, version=found.version)
+    if job_id := session.scalar(unfinished.where(Job.status.in_(("queued", "running"))).limit(1)):
+        raise ConflictError("version_in_use", f"Job {job_id} is validating this version. Wait for it, or cancel it.")
+    validations = session.scalars(select(Validation.scored_id).filter_by(version_id=found.id)).all()
+    session.delete(found)
+    audit.record(session, audit.entry(actor.name, "delete_version", model=name, version=found.version))
+    return [found.bundle_id, found.scored_id, *validations]
 
 
 def hold_name(session: Session, name: str) -> None:

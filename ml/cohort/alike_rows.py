@@ -7,6 +7,7 @@ since parting those that differ would bias the figures downward.
 from itertools import combinations
 
 import numpy as np
+from scipy.stats import rankdata
 
 from ml.cohort.grouping import link_pairs
 from ml.cohort.likeness import distances, likeness_of_sharers, some
@@ -71,6 +72,28 @@ def _strangers_like(points: Floats) -> Floats:
     return np.take_along_axis(np.sort(points, axis=0), normal.argsort(axis=0).argsort(axis=0), axis=0)
 
 
+def _steady_columns(points: Floats) -> list[int]:
+    """Those in which, two at a time, rows crowd far more on a fine grid than on a coarse one. Strangers do not."""
+    points = points[some(len(points), _SEARCHED_ROWS)]
+    cells = min(int(len(points) ** 0.5), 50)
+    if cells < 10:
+        return []
+    ranks = rankdata(points, axis=0) / (len(points) + 1)
+    grids = [list((ranks * count).astype(int).T) for count in (cells, cells // 4)]
+    chances = [list(map(_chance_of_agreeing, grid)) for grid in grids]
+    varied = [at for at, chance in enumerate(chances[0]) if chance < 4 / cells]
+    partners = np.zeros(points.shape[1], int)
+    for first, second in combinations(varied, 2):
+        fine, coarse = (
+            _chance_of_agreeing(grid[first] * cells + grid[second]) / (own[first] * own[second])
+            for grid, own in zip(grids, chances, strict=True)
+        )
+        expected = coarse * chances[0][first] * chances[0][second] * len(points) ** 2 / 2
+        if fine / coarse > 1 + max(_STANDARD_ERRORS / expected**0.5, 0.1):
+            partners[[first, second]] += 1
+    return np.flatnonzero(partners >= 2).tolist()
+
+
 def runs(points: Floats, groups: Integers) -> Integers | None:
     """Groups that also join a row to the one above, where neighbours are far more alike than rows a little apart.
 
@@ -96,6 +119,14 @@ def runs(points: Floats, groups: Integers) -> Integers | None:
     steps = _mean_of_known(np.square(np.diff(points, axis=0)), axis=1)
     joined = np.flatnonzero(steps <= near[gains.argmax()])
     return link_pairs(groups, joined, joined + 1)
+
+
+def neighbours_sharing(traits: Floats, groups: Integers) -> Integers:
+    """Groups that also join rows which stand close together and agree in a trait."""
+    for lag in (1, 2, 3):
+        agreeing = np.flatnonzero((traits[lag:] == traits[:-lag]).any(axis=1))
+        groups = link_pairs(groups, agreeing, agreeing + lag)
+    return groups
 
 
 def _mean_of_known(squares: Floats, axis: int) -> Floats:
@@ -164,9 +195,12 @@ def has_unplaced_twins(points: Floats, outcomes: Floats, groups: Integers) -> bo
     queries = np.unique(groups, return_index=True)[1]
     if len(queries) < _FEWEST_ROWS:
         return False
+    steady = _steady_columns(points[queries])
     queries = queries[some(len(queries), _QUERIES)]
-    if _only_the_nearest_knows(*_agreement(points, outcomes, queries, groups)):
-        return True
+    # Many columns that change at each visit would drown the few that hold steady.
+    for view in (points, points[:, steady]) if len(steady) >= 3 else (points,):
+        if _only_the_nearest_knows(*_agreement(view, outcomes, queries, groups)):
+            return True
     if points.shape[1] < 6:
         return False
     quarters = np.arange(points.shape[1]) % 4
@@ -189,8 +223,9 @@ def _agreement(points: Floats, witnesses: Floats, queries: Integers, groups: Int
 
 def _only_the_nearest_knows(nearest: Floats, further: Floats) -> bool:
     is_steep = nearest.mean() > 0.15 and further.mean() < 0.25 * nearest.mean()
-    return bool(is_steep) and _is_beyond_chance(nearest - further)
+    # Two rows are often each other's nearest, and then count twice.
+    return bool(is_steep) and _is_beyond_chance(nearest - further, repeats=1.7)
 
 
-def _is_beyond_chance(differences: Floats) -> bool:
-    return bool(differences.mean() > _STANDARD_ERRORS * differences.std() / np.sqrt(len(differences)))
+def _is_beyond_chance(differences: Floats, repeats: float = 1) -> bool:
+    return bool(differences.mean() > _STANDARD_ERRORS * differences.std() / np.sqrt(len(differences) / repeats))

@@ -1,10 +1,10 @@
 """From a table and a job's wishes to a cohort and its study design, or to the reason why there can be none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.cohort import corrections, grouping, hindsight, holdouts, leaks, study
+from ml.cohort import corrections, grouping, hindsight, holdouts, leaks, privacy, study
 from ml.cohort.cohort import Cohort, RowFlow, Rows, Schema
 from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, Outcome, read_outcome
 from ml.cohort.patients import Patients, Sample, find_patients
@@ -42,18 +42,21 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     columns = _read_corrected(table, spec)
     predictors = _choose_predictors(table, spec, columns, used, labels)
     others = {name: column for name, column in columns.items() if name not in (spec.site, spec.date)}
-    sample = Sample(table, others, spec.columns, predictors.features, used, predictors.values, labels)
+    likely_sites = [name for name, column in columns.items() if column.looks_like_site]
+    site = spec.site or next((name for name in likely_sites if name != spec.group), None)
+    site_of_row = survey_column(table, site).levels[used] if site else None
+    sample = Sample(table, others, spec.columns, predictors.features, used, predictors.values, labels, site_of_row)
     patients = find_patients(sample, group=spec.group, excluded=spec.exclude, independent=spec.independent_rows)
     if patients.questions:
         raise patients.questions[0]
     _check_patients(outcome.classes, patients, labels)
+    predictors = _without_rare_text(predictors, table, used, patients.groups)
 
     def surveyed(name: str) -> Survey:
         return survey_column(table, name, spec.columns.get(name))
 
     sites = [] if spec.site is None else holdouts.leave_sites_out(surveyed(spec.site), used, patients.groups)
     latest = None if spec.date is None else holdouts.leave_latest_out(surveyed(spec.date), used, patients.groups)
-    likely_sites = [name for name, column in columns.items() if column.looks_like_site]
     cautions = {
         "patients": any(notice.code == "alike_rows" for notice in patients.notices),
         "event": len(outcome.classes) == 2 and outcome.positive_class is None,
@@ -82,7 +85,11 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
         columns=list(table.columns),
         identifiers=[name for name, each in others.items() if each.profile.kind == "identifier" or name in grouped_by],
     )
-    notices += [*predictors.notices, *patients.notices]
+    # A row that was set aside is taken for another patient's only where no identifier can say.
+    everyone = grouping.link_rows(table.rows, [surveyed(name).levels for name in schema.grouped_by])
+    is_rare = privacy.rarity_in(table.columns[spec.target], np.arange(table.rows), everyone)
+    schema = privacy.withhold_outcomes(schema, is_rare)
+    notices = privacy.Redactor(schema).notices([*notices, *predictors.notices, *patients.notices])
     flow = _flow(outcome, patients.groups, notices)
     return Cohort(
         schema, Rows(predictors.values, labels, patients.groups, used + 1), flow, notices, design, sites, latest
@@ -165,6 +172,28 @@ def _choose_predictors(
         confirmed=[name for name in chosen if name in (*leaking, *follow_ups, *other_outcomes)],
         notices=notices,
     )
+
+
+def _without_rare_text(predictors: _Predictors, table: Table, used: Integers, patients: Integers) -> _Predictors:
+    features, columns, notices = [], [], list(predictors.notices)
+    for feature, values in zip(predictors.features, predictors.values.T, strict=True):
+        if isinstance(feature, CategoryFeature) or feature.missing_codes:
+            is_rare = privacy.rarity_in(table.columns[feature.name], used, patients)
+            if isinstance(feature, CategoryFeature):
+                known = np.isfinite(values).sum()
+                feature, values = privacy.without_rare_categories(feature, values, is_rare)
+                if lost := known - np.isfinite(values).sum():
+                    message = f"Values that fewer than five patients have count as unknown, in {lost:,} rows."
+                    message += "" if feature.categories else " That leaves none, so it is not a feature."
+                    notices.append(Notice(code="rare_categories", column=feature.name, message=message))
+                if not feature.categories:
+                    continue
+            feature = privacy.withhold_texts(feature, is_rare)
+        features.append(feature)
+        columns.append(values)
+    if not features:
+        raise InputError("no_features", "No column is left to predict from: every category has under five patients.")
+    return replace(predictors, features=features, values=np.column_stack(columns), notices=notices)
 
 
 def _check_patients(classes: list[str], patients: Patients, labels: Integers) -> None:

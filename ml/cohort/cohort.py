@@ -7,7 +7,8 @@ from typing import Self
 from ml.cohort.holdouts import Holdout
 from ml.cohort.study import Study
 from ml.messages import Notice
-from ml.schema.features import Feature
+from ml.schema.features import CategoryFeature, Feature
+from ml.schema.withheld import Withheld
 from ml.types import Flags, Floats, Frozen, Integers
 
 
@@ -23,6 +24,8 @@ class Schema(Frozen):
     missing_outcomes: list[str]
     """Texts that the job declared to mean no outcome."""
     left_out_classes: list[str]
+    withheld_outcomes: Withheld | None = None
+    """Those of either list that too few patients had. The API never shows them."""
     columns: list[str]
     """Every column of the training table, in order."""
     identifiers: list[str]
@@ -31,6 +34,17 @@ class Schema(Frozen):
     @cached_property
     def known_names(self) -> frozenset[str]:
         return frozenset(self.columns)
+
+    @property
+    def public(self) -> Self:
+        """For showing, not for reading cells. A digest would let a guess at a patient's text be checked."""
+        features = [
+            each.model_copy(
+                update={"withheld": None} | ({"categories": each.shown} if isinstance(each, CategoryFeature) else {})
+            )
+            for each in self.features
+        ]
+        return self.model_copy(update={"features": features, "withheld_outcomes": None})
 
 
 class RowFlow(Frozen):

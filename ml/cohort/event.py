@@ -16,15 +16,20 @@ _WELL = re.compile(
     r"|censor(ed)?|cured|recovered|lebend|lebt|überlebt|gesund|gutartig|vivante?|sain|négatif|viv[oa]|san[oa]"
     r"|benigno|negativo|存活|生存|阴性|良性|健康|正常|对照组?"
 )
+_EITHER_WAY = re.compile(r"\b(cens|censor(ed|ing)?|cnsr)\b")  # Some code an event as 1 here, and some as 0.
+_NO_NEWS = re.compile(r"\b(lost|unknown|withdrawn|withdrew|(triple|gram|er|pr|her ?2|receptor) (neg|pos)\w*)\b")
 _NEGATED = re.compile(
     r"(?:did not|not|non|no|without|nicht|keine?|sans|sin|un|无|未|非|不) ?(?P<before>.+)|(?P<after>.+) free"
 )
 
 
-def event_among(classes: list[str]) -> str | None:
+def event_among(classes: list[str], target: str) -> str | None:
     """Of two classes."""
     if agreeing := [name for name in classes if words.truth(words.key(name))]:
-        return agreeing[0] if words.are_booleans(set(map(words.key, classes))) else None
+        is_plain = words.are_booleans(set(map(words.key, classes))) and not _EITHER_WAY.search(name_words(target))
+        return agreeing[0] if is_plain else None
+    if any(_NO_NEWS.search(name_words(name)) for name in classes):
+        return None
     first, second = (_illness(name, classes) for name in classes)
     if first == second:
         return None
@@ -32,9 +37,10 @@ def event_among(classes: list[str]) -> str | None:
 
 
 def healthy_among(classes: list[str], target: str, event: str | None) -> str | None:
-    healthy = [name for name in classes if _illness(name, classes) < 0]
+    healthy = [name for name in classes if _illness(name, classes) < 0 and not _NO_NEWS.search(name_words(name))]
     if len(classes) == 2 and words.are_booleans(set(map(words.key, classes))):
         is_good_news = _illness(target, []) < 0  # Under `survived`, it is the yes that is healthy.
+        is_good_news &= not _EITHER_WAY.search(name_words(target))
         healthy = [name for name in classes if is_good_news and words.truth(words.key(name))]
     if len(healthy) == 1:
         return healthy[0]

@@ -22,10 +22,12 @@ _FOLLOW_UP = re.compile(
     rf"({_SPAN}(of|in)?)?(total)?(follow(ed)?up|fup?|(overall|.*free)?survival|surv|{_ENDPOINT}|obs(ervation)?(?={_SPAN}))"
     rf"({_UNIT}){{0,2}}"
     rf"|({_SPAN}|date)(to|until|till|of)?(last(follow.*|contact|seen)|{_DEATH}|{_RELAPSE}|outcome).*"
-    rf"|({_DEATH}|{_RELAPSE}|lastcontact)(date|{_SPAN})({_UNIT})?|person(time|years?)|timeatrisk"
+    rf"|({_DEATH}|{_RELAPSE}|lastcontact)(date|{_SPAN})({_UNIT})?|(person|p)(time|years?|yrs)|last(contact|seen|followup)"
     r"|.*(随访|生存)(时间|期|月数?|天数?).*|.*(観察|生存)期間.*|(überlebens|(nach)?beobachtungs)(zeit|dauer).*"
     r"|(tiempo|tempo|meses|durée|temps)?(de|di)?(seguimi?ento|supervivencia|sobrevida|suivi|survie|sopravvivenza).*"
 )
+_FOLLOWING = re.compile(r"\b(follow ?up|followed|fup?|observed|observation|(in|on) study|at risk)\b")
+_A_SPAN = re.compile(rf"\b({_SPAN}|total)\b")
 _BARE_TIME = re.compile(
     rf"[a-z]?time({_UNIT})?|t|days|weeks|months|(zeit|tiempo|tempo|temps|tijd|时间|時間|время).{{0,6}}"
 )
@@ -34,7 +36,7 @@ _STATUS = re.compile(rf".*({_DEATH}|{_RELAPSE}|status|estado|statut|结局|状�
 _WHEN = r"(in)?(hosp(ital)?|icu|allcause|overall|cv|cardiac|cancer|is|has|flag|status|event|at|[0-9]+[a-z]{0,6})"
 _DEATH_COLUMN = re.compile(rf"({_WHEN}){{0,2}}({_DEATH})({_WHEN}){{0,2}}|cause(of)?death|deathcause")
 _ENDPOINT_COLUMN = re.compile(rf"({_WHEN})?({_RELAPSE}|{_ENDPOINT}|status|outcome)({_WHEN})?")
-_DEATH_WORD = re.compile(r"dead|died|deceased|死亡")
+_DEATH_WORD = re.compile(r"dead|died|deceased|expired|死亡")
 
 _CENSORING = (
     "Nobody knows it when a prediction is made, so a model would look far better than it is. Censoring matters too: "
@@ -45,11 +47,7 @@ _CENSORING = (
 
 def follow_up_times(target: str, columns: Mapping[str, tuple[Feature, Floats]], labels: Integers) -> list[str]:
     """Those of the columns that are likely the time until the outcome, or until the patient was last seen."""
-    return [
-        name
-        for name, (feature, values) in columns.items()
-        if not isinstance(feature, CategoryFeature) and _is_follow_up(feature, target, values, labels)
-    ]
+    return [name for name, (feature, values) in columns.items() if _is_follow_up(feature, target, values, labels)]
 
 
 def other_outcomes(columns: Mapping[str, tuple[Feature, Floats]], labels: Integers, follow_ups: list[str]) -> list[str]:
@@ -59,7 +57,7 @@ def other_outcomes(columns: Mapping[str, tuple[Feature, Floats]], labels: Intege
         compact = _compact(name)
         is_death = bool(_DEATH_COLUMN.fullmatch(compact))
         if isinstance(feature, CategoryFeature):
-            is_death |= any(_DEATH_WORD.fullmatch(category.casefold()) for category in feature.categories)
+            is_death |= any(_DEATH_WORD.fullmatch(category.casefold()) for category in feature.shown)
         # A relapse can be history. Beside a follow-up time it is what the patient was followed for.
         is_endpoint = bool(follow_ups) and bool(_ENDPOINT_COLUMN.fullmatch(compact))
         is_timed = any(_is_time_to(compact, _compact(time)) for time in follow_ups)
@@ -92,12 +90,16 @@ def _is_follow_up(feature: Feature, target: str, values: Floats, labels: Integer
     known = ~np.isnan(values)
     times, labels = values[known], labels[known]
     distinct = len(np.unique(times))
-    if distinct < 6 or np.mean(times < 0) > 0.02:
+    if distinct < 3 or np.mean(times < 0) > 0.02:
         return False
-    name, outcome = _compact(feature.name), _compact(target)
-    if _FOLLOW_UP.fullmatch(name) or _is_time_to(outcome, name):
+    name, outcome, spaced = _compact(feature.name), _compact(target), name_words(feature.name)
+    if (
+        _FOLLOW_UP.fullmatch(name)
+        or _is_time_to(outcome, name)
+        or (_FOLLOWING.search(spaced) and _A_SPAN.search(spaced))
+    ):
         return True
-    if not isinstance(feature, NumberFeature):
+    if not isinstance(feature, NumberFeature) or distinct < 6:
         return False
     is_status = bool(_STATUS.fullmatch(outcome))
     if _BARE_TIME.fullmatch(name):

@@ -10,6 +10,7 @@ from ml.schema import freezing, words
 from ml.schema.features import column_values
 from ml.schema.kinds import infer_kind
 from ml.schema.survey import Survey, commonest, in_natural_order
+from ml.schema.withheld import FEWEST_PATIENTS
 from ml.types import Flags, Floats, Integers
 
 MOST_SITES = 100
@@ -42,7 +43,10 @@ def leave_sites_out(survey: Survey, used: Integers, groups: Integers) -> list[Ho
         raise InputError(
             "wrong_site", f"`site` needs 2 to {MOST_SITES} sites, and {quote(survey.name)} has {len(present):,}."
         )
-    sites = {name: by_row == present[name] for name in in_natural_order(present)}
+    sites = {}
+    for place, name in enumerate(in_natural_order(present), start=1):
+        rows = by_row == present[name]
+        sites[name if len(np.unique(groups[rows])) >= FEWEST_PATIENTS else f"(small site {place})"] = rows
     batches: list[dict[str, Flags]] = [{} for _ in range(min(len(sites), MOST_SITE_FITS))]
     for name in sorted(sites, key=lambda name: -sites[name].sum()):
         smallest = min(batches, key=lambda batch: sum(rows.sum() for rows in batch.values()))
@@ -78,7 +82,7 @@ def _days(survey: Survey) -> Floats:
     elif are_numbers and all(10_000 < count < 80_000 for count in numbers.values()):
         days = {text: count // 1 - _EXCEL_DAYS_TO_EPOCH for text, count in numbers.items()}
     elif infer_kind(survey)[0] == "date":
-        return column_values(freezing.freeze_date(survey, []).read, survey.cells)
+        return column_values(freezing.freeze_date(survey, [], are_recent=True).read, survey.cells)
     else:
         raise InputError("wrong_date", f"`date` needs dates or years, and {quote(survey.name)} holds neither.")
     return np.array([days.get(words.fold(text), np.nan) for text in survey.cells.distinct])[survey.cells.codes]

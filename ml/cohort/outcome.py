@@ -69,6 +69,8 @@ def match_classes(survey: Survey, schema: Schema) -> Integers:
     ]
     known = {class_key(name, is_boolean): label for name, label in (*named, *zip(schema.classes, count()))}
     for text in survey.texts:
+        if schema.withheld_outcomes and (label := schema.withheld_outcomes.meaning_of(words.key(text))) is not None:
+            known[class_key(text, is_boolean)] = label
         if class_key(text, is_boolean) not in known:
             raise InputError(
                 "unknown_class",
@@ -139,7 +141,7 @@ def _event_and_healthy(
     if healthy is not None and healthy not in classes:
         raise InputError("wrong_healthy_class", "`healthy_class` cannot be a class that is left out.")
     if event is None and len(classes) == 2:
-        event = event_among(classes)
+        event = event_among(classes, target)
         if event is None and healthy is not None:
             event = next(name for name in classes if name != healthy)
     return event, healthy_among(classes, target, event) if healthy is None else healthy

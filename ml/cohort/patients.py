@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ml.cohort import alike_rows, grouping
+from ml.cohort import alike_rows, grouping, keys
 from ml.cohort.likeness import MOST_COLUMNS, as_points, likeness_of_sharers, some
 from ml.cohort.splits import FOLDS
 from ml.messages import InputError, Notice, listing, quote
 from ml.schema.features import CategoryFeature, Feature
 from ml.schema.identifiers import could_number_patients, is_named_like_identifier
 from ml.schema.profiling import Column, ColumnOverride, survey_column
+from ml.schema.survey import Survey
 from ml.tables.table import Table
 from ml.types import Flags, Floats, Integers
 
@@ -34,6 +35,7 @@ class Sample:
     used: Integers  # Positions in the table.
     values: Floats
     labels: Integers
+    sites: Integers | None = None
 
 
 @dataclass
@@ -55,8 +57,14 @@ def find_patients(sample: Sample, *, group: str | None, excluded: Collection[str
     search.join_copies()
     if not independent:
         search.join_alike_rows()
-        search.question_the_rest(group)
+        search.question_the_rest()
     return search.patients
+
+
+def _first_rows(groups: Integers) -> Flags:
+    is_first = np.zeros(len(groups), bool)
+    is_first[np.unique(groups, return_index=True)[1]] = True
+    return is_first
 
 
 class _Search:
@@ -72,29 +80,36 @@ class _Search:
     def follow_identifiers(self, group: str | None, excluded: Collection[str]) -> None:
         """Excluding an identifier as a feature does not stop it from keeping a patient whole."""
         features = {feature.name for feature in self.sample.features}
-        roles = {name: column.role for name, column in self.sample.columns.items() if name not in features}
+        unused = {name: column for name, column in self.sample.columns.items() if name not in features}
+        roles = {name: column.role or column.profile.kind for name, column in unused.items()}
         if group is not None:
             roles[group] = "patient"
+        has_patient_key = "patient" in roles.values()
         # A row number may be called `id`, so an identifier that never repeats rules no other out.
-        for role in ("patient", "record", "contact", "doubtful"):
+        for role in ("patient", "record", "contact", "doubtful", "date"):
             for name in (name for name in roles if roles[name] == role):
-                levels = self._levels(name)
+                survey = survey_column(self.sample.table, name, self.sample.corrections.get(name))
+                levels = self._levels(survey, is_patient_key=role == "patient")
                 sizes = np.bincount(levels + 1)[1:]
-                if name == group or (role == "patient" and sizes.max(initial=0) > 1):
+                repeats = sizes.max(initial=0) > 1
+                if name == group or (role == "patient" and repeats):
                     self.unplaced[name] = levels < 0
-                if sizes.max(initial=0) < 2:
-                    continue
-                if role == "doubtful":
-                    self._settle(name, levels, is_moot=name in excluded and "patient" in roles.values())
-                    continue
-                # With no evidence from the rows, only the best name counts. Visit numbers and first names would
-                # chain strangers together.
-                is_best_name = not self.patients.keys and (role == "record" or "patient" not in roles.values())
-                is_plausible = is_best_name and sizes[sizes > 0].mean() <= _MOST_ROWS_A_RECORD
-                if role == "patient" or is_plausible or self._is_borne_out(levels):
-                    self._link(name, levels)
-        if keys := self.patients.keys:
-            self._note("grouped", f"Rows that share a value of {listing(map(quote, keys))} are one patient's.")
+                if repeats and role == "doubtful":
+                    self._settle(name, levels, is_moot=name in excluded and has_patient_key)
+                elif repeats:
+                    # With no evidence from the rows, only the best name counts. Visit numbers and first names would
+                    # chain strangers together.
+                    is_best_name = role == "record" or (role == "contact" and not has_patient_key)
+                    is_plausible = (
+                        is_best_name and not self.patients.keys and sizes[sizes > 0].mean() <= _MOST_ROWS_A_RECORD
+                    )
+                    if role == "patient" or is_plausible or self._is_borne_out(levels):
+                        self._link(name, levels)
+                if role in ("patient", "record") and survey.other_words:
+                    self._link_spellings(survey)
+        if self.patients.keys:
+            message = f"Rows that share a value of {listing(map(quote, self.patients.keys))} are one patient's."
+            self.patients.notices.insert(0, Notice(code="grouped", message=message))
 
     def _settle(self, name: str, levels: Integers, *, is_moot: bool) -> None:
         """A column that may be an identifier or a code is an identifier if its name and its rows both say so."""
@@ -103,19 +118,37 @@ class _Search:
         elif not is_moot:
             self._ask("identifier_or_code", f"Column {quote(name)}: {self.sample.columns[name].doubt}")
 
-    def _levels(self, name: str) -> Integers:
-        """For each row in use. Merged cells leave an identifier on a patient's first row only, so it is filled down."""
-        levels = survey_column(self.sample.table, name, self.sample.corrections.get(name)).levels
-        written = np.flatnonzero(levels >= 0)
-        is_each_once = len(np.unique(levels[written])) == len(written)
-        if is_each_once and 0 < len(written) < len(levels):
-            above = np.maximum.accumulate(np.where(levels >= 0, np.arange(len(levels)), 0))
-            filled = levels[above][self.sample.used]
-            if self._marks_patients(filled):
-                message = f"Where {quote(name)} is empty, a row resembles the one above, so it is that patient's."
-                self._note("filled_down", message)
-                return filled
-        return levels[self.sample.used]
+    def _levels(self, survey: Survey, *, is_patient_key: bool) -> Integers:
+        """For each row in use."""
+        name, written = quote(survey.name), keys.as_written(survey)
+        filled = keys.filled_down(written)
+        if filled is not None and self._marks_patients(filled[self.sample.used]):
+            self._note("filled_down", f"Where {name} is empty, a row resembles the one above, so it is that patient's.")
+            return filled[self.sample.used]
+        levels = written[self.sample.used]
+        if not is_patient_key or self.sample.sites is None:
+            return levels
+        within_site = alike_rows.levels_of(
+            np.where(levels < 0, np.nan, levels * (self.sample.sites.max() + 2) + self.sample.sites)
+        )
+        is_first = _first_rows(within_site)
+        is_reused = len(np.unique(levels)) < 0.8 * is_first.sum()
+        if is_reused and not self._marks_patients(np.where(is_first, levels, -1)):
+            self._note(
+                "numbered_by_site", f"Each site has its own numbers in {name}, so they count within a site only."
+            )
+            return within_site
+        return levels
+
+    def _link_spellings(self, survey: Survey) -> None:
+        for levels, how in (
+            (keys.by_digits(survey), "in their digits"),
+            (keys.by_stem(survey), "but for their last part"),
+        ):
+            levels = levels[self.sample.used]
+            if self._is_borne_out(np.where(_first_rows(self.patients.groups), levels, -1)):
+                self.patients.groups = grouping.link_rows(len(levels), [self.patients.groups, levels])
+                self._note("spellings_joined", f"Values of {quote(survey.name)} that agree {how} are one patient's.")
 
     def _marks_patients(self, levels: Integers, but: int | None = None) -> bool:
         """Whether rows that share a level are far more alike than strangers, in the outcome or in most features."""
@@ -137,8 +170,7 @@ class _Search:
 
     def question_features(self) -> None:
         """No list of names is complete, so an identifier may have been taken for a feature."""
-        is_first = np.zeros(len(self.sample.used), bool)
-        is_first[np.unique(self.patients.groups, return_index=True)[1]] = True
+        is_first = _first_rows(self.patients.groups)
         for position, feature in enumerate(self.sample.features):
             values, correction = self.sample.values[:, position], self.sample.corrections.get(feature.name)
             if correction and correction.kind:
@@ -157,32 +189,38 @@ class _Search:
         self._join(groups, "copies_grouped", "Rows with the same features as another")
 
     def join_alike_rows(self) -> None:
-        clumps = alike_rows.near_copies(self.points, self.patients.groups)
-        self._join(clumps, "alike_rows", "Rows that are near copies of another")
         values = self.sample.values[:, self.compared]
-        if traits := alike_rows.fixed_traits(values, self.outcomes, self.patients.groups):
+        self._join_or_ask(
+            alike_rows.near_copies(self.points, self.patients.groups), "Rows that are near copies of another"
+        )
+        traits = alike_rows.fixed_traits(values, self.outcomes, self.patients.groups)
+        runs = alike_rows.runs(np.where(np.isnan(values), np.nan, self.points), self.patients.groups)
+        if runs is not None:
+            # Linking across the whole table by traits too would chain the runs into one.
+            runs = alike_rows.neighbours_sharing(values[:, traits[0]], runs) if traits else runs
+            self._join_or_ask(runs, "Rows that resemble the one above far more than a stranger would")
+        elif traits:
             positions, levels = traits
             names = " and ".join(quote(self.sample.features[self.compared[at]].name) for at in positions)
             groups = grouping.link_rows(len(levels), [self.patients.groups, levels])
-            self._join(groups, "alike_rows", f"Rows with the same {names} as another")
+            self._join_or_ask(groups, f"Rows with the same {names} as another")
             self.unplaced[names] = levels < 0
-        runs = alike_rows.runs(np.where(np.isnan(values), np.nan, self.points), self.patients.groups)
-        self._join(runs, "alike_rows", "Rows that resemble the one above far more than a stranger would")
 
-    def _join(self, groups: Integers | None, code: str, which_rows: str) -> None:
-        if groups is None or groups.max() == self.patients.groups.max():
+    def _join_or_ask(self, groups: Integers | None, which_rows: str) -> None:
+        if groups is None:
             return
         by_class = grouping.groups_per_class(groups, self.sample.labels)
-        if code == "alike_rows" and (
-            by_class[by_class > 0].min() < FOLDS or np.bincount(groups).max() > len(groups) / 4
-        ):
+        if by_class[by_class > 0].min() < FOLDS or np.bincount(groups).max() > len(groups) / 4:
             self._ask("who_is_a_patient", f"{which_rows} may be one patient's, but cannot be told apart. {_WAYS_ON}")
-            return
-        joined = self.patients.count - int(groups.max()) - 1
-        self._note(code, f"{which_rows} may be one patient's, so they stay together ({joined:,} joined).")
-        self.patients.groups = groups
+        else:
+            self._join(groups, "alike_rows", which_rows)
 
-    def question_the_rest(self, group: str | None) -> None:
+    def _join(self, groups: Integers, code: str, which_rows: str) -> None:
+        if joined := self.patients.count - int(groups.max()) - 1:
+            self._note(code, f"{which_rows} may be one patient's, so they stay together ({joined:,} joined).")
+            self.patients.groups = groups
+
+    def question_the_rest(self) -> None:
         groups = self.patients.groups
         is_alone = np.bincount(groups)[groups] == 1
         for name, is_empty in self.unplaced.items():
@@ -193,7 +231,7 @@ class _Search:
                     f"Patients are told apart by {shown}, but {unplaced.sum():,} rows have no value there, the first "
                     f"being row {self.sample.used[unplaced.argmax()] + 1}. {_WAYS_ON}",
                 )
-        if group not in self.patients.keys and alike_rows.has_unplaced_twins(self.points, self.outcomes, groups):
+        if alike_rows.has_unplaced_twins(self.points, self.outcomes, groups):
             self._ask(
                 "who_is_a_patient",
                 "Many rows have a twin that is far more like them than strangers are, as a patient's visits have, and "

@@ -3,6 +3,7 @@
 from ml.cohort.holdouts import Holdout
 from ml.cohort.spec import CohortSpec
 from ml.messages import Notice, listing, quote
+from ml.schema import words
 from ml.types import Frozen
 
 
@@ -36,7 +37,7 @@ def of_patients(rows: int, patients: int, findings: list[Notice], *, independent
     return (
         f"Each of the {rows:,} rows counts as a different patient: no identifier repeats, and no rows were found to "
         "be more alike than strangers."
-    )
+    ) + "".join(f" {notice.message}" for notice in findings)
 
 
 def of_event(spec: CohortSpec, classes: list[str], event: str | None) -> str:
@@ -48,7 +49,11 @@ def of_event(spec: CohortSpec, classes: list[str], event: str | None) -> str:
             "figures. A job can say so with `positive_class`."
         )
     is_stated = spec.positive_class is not None or spec.healthy_class is not None
-    return f"The event is {quote(event)}, {'as the job stated' if is_stated else 'going by the words of the classes'}."
+    if is_stated:
+        return f"The event is {quote(event)}, as the job stated."
+    if words.truth(words.key(event)):
+        return f"The event is {quote(event)}, the yes of {quote(spec.target)}, so that is what a risk is the chance of."
+    return f"The event is {quote(event)}, going by the words of the classes."
 
 
 def of_timing(follow_ups: list[str], confirmed: list[str]) -> str:
@@ -65,7 +70,10 @@ def of_timing(follow_ups: list[str], confirmed: list[str]) -> str:
             f"{listing(map(quote, confirmed))} looks as if it were known only with the outcome. The job confirmed "
             "that it is known beforehand, and the figures rest on that."
         )
-    return " ".join(sentences) or "No feature looks like a follow-up time, another outcome or a copy of this one."
+    return " ".join(sentences) or (
+        "No feature's name or values mark it as a follow-up time or an outcome. That each is known when a prediction "
+        "is made is for the author to vouch for."
+    )
 
 
 def of_sites(column: str | None, holdouts: list[Holdout], suggested: list[str]) -> str | None:
@@ -88,7 +96,8 @@ def of_sites(column: str | None, holdouts: list[Holdout], suggested: list[str]) 
 
 def of_latest(column: str, holdout: Holdout) -> str:
     (start,) = holdout.tested
+    unused = int((~holdout.held & ~holdout.training).sum())
     return (
         f"The {holdout.held.sum():,} rows of patients first seen from {start} on, going by {quote(column)}, are also "
         f"scored by a model trained on the {holdout.training.sum():,} rows from before that day."
-    )
+    ) + (f" Rows in neither, having no date or being an earlier patient's: {unused:,}." if unused else "")

@@ -9,6 +9,7 @@ from ml.cohort import corrections
 from ml.cohort.cohort import RowFlow, Rows, Schema
 from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, match_classes
 from ml.cohort.patients import Sample, find_patients
+from ml.cohort.privacy import Redactor
 from ml.messages import InputError, Notice, listing, quote
 from ml.prediction.inputs import Inputs, read_rows
 from ml.schema import words
@@ -39,6 +40,7 @@ class ExternalRows:
     rows: Rows
     flow: RowFlow
     notices: list[Notice]
+    identifiers: list[str]
 
     def without(self, seen: Flags) -> "ExternalRows":
         rows = self.rows[~seen]
@@ -49,7 +51,7 @@ class ExternalRows:
 
 
 def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> ExternalRows:
-    notices = corrections.check_missing_codes(given, spec.columns)
+    notices = Redactor(schema).notices(corrections.check_missing_codes(given, spec.columns))
     table = corrected(given, spec)
     overrides = {spec.rename.get(name, name): each for name, each in spec.columns.items()}
     if schema.target in overrides:
@@ -91,8 +93,11 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
         ),
         groups=patients.count,
     )
+    identifiers = [
+        name for name, each in columns.items() if each.profile.kind == "identifier" or name in schema.identifiers
+    ]
     notices += _reading_notices(schema, table, inputs, values)
-    return ExternalRows(table, Rows(values, labels[used], patients.groups, used + 1), flow, notices)
+    return ExternalRows(table, Rows(values, labels[used], patients.groups, used + 1), flow, notices, identifiers)
 
 
 def corrected(table: Table, spec: ValidationSpec) -> Table:

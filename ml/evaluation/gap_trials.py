@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from ml.cohort.cohort import Rows
 from ml.evaluation.figures import Scorer
@@ -13,8 +15,8 @@ from ml.prediction.conformal import MISS_RATE
 from ml.prediction.gaps import GapBand, Gaps
 from ml.types import Flags, Floats, Integers
 
-BAND_EDGES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
-_MOST_COPIES = 30  # Of one row.
+BAND_EDGES = (0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
+_MOST_COPIES = 50  # Of one row.
 _FEWEST_TRIALS = 30
 # Shares of the AUROC's lead over chance that a band must keep.
 _WITHOUT_WARNING = 0.85
@@ -27,45 +29,66 @@ _CLEAR_LEAD = 0.1  # A smaller lead is too unsteady to take shares of.
 class Trial:
     scored: Scored
     missing: Flags  # (rows, features)
+    is_aimed: Flags  # Whether a row lost its best features, and not any at random.
 
 
-def try_gaps(probabilities: Callable[[Floats], Floats], rows: Rows, predictions: int, seed: int = 0) -> Trial:
+def try_gaps(
+    probabilities: Callable[[Floats], Floats], rows: Rows, movements: Floats, predictions: int, seed: int = 0
+) -> Trial:
     """Each class gets as many trials as another, since a set must hold the rarest too."""
     random = np.random.default_rng(seed)
     by_class = [np.flatnonzero(rows.labels == label) for label in np.unique(rows.labels)]
     each = max(predictions // len(by_class), 1)
-    tried = rows[
-        np.concatenate([np.resize(random.permutation(own), min(each, _MOST_COPIES * len(own))) for own in by_class])
-    ]
-    blanked = random.random(tried.values.shape) < random.random((len(tried), 1))
-    values = np.where(blanked, np.nan, tried.values)
-    return Trial(Scored(tried.numbers, tried.labels, tried.groups, probabilities(values)), np.isnan(values))
+    chosen = [np.resize(random.permutation(own), min(each, _MOST_COPIES * len(own))) for own in by_class]
+    tried = rows[np.concatenate(chosen)]
+    shares = random.random((len(tried), 1))
+    at_random = random.random(tried.values.shape) < shares
+
+    # The best features often stand in for each other, so losing them together costs more than their worth adds up to.
+    worth = _as_shares(movements)
+    order = np.argsort(-worth * random.lognormal(sigma=0.5, size=tried.values.shape), axis=1)
+    aimed = np.empty_like(at_random)
+    np.put_along_axis(aimed, order, worth[order].cumsum(axis=1) - worth[order] < shares, axis=1)
+
+    is_aimed = random.random(len(tried)) < 0.5
+    values = np.where(np.where(is_aimed[:, None], aimed, at_random), np.nan, tried.values)
+    return Trial(Scored(tried.numbers, tried.labels, tried.groups, probabilities(values)), np.isnan(values), is_aimed)
+
+
+def _as_shares(movements: Floats) -> Floats:
+    return np.asarray(movements / movements.sum()) if movements.any() else np.full(len(movements), 1 / len(movements))
+
+
+def _bands(trials: Sequence[Trial], worth: Floats, complete_cutoffs: list[float]) -> list[GapBand]:
+    """Those with enough trials to judge. A patient who falls between two takes the one that lacks more."""
+    scored = Scored.joined([trial.scored for trial in trials])
+    scored = replace(scored, folds=np.repeat(range(len(trials)), [len(trial.missing) for trial in trials]))
+    is_aimed = np.concatenate([trial.is_aimed for trial in trials])
+    band_of_row = np.searchsorted(BAND_EDGES[1:-1], np.vstack([trial.missing for trial in trials]) @ worth)
+    bands, sizes, cutoffs = [], [], np.array(complete_cutoffs)
+    for at, (low, high) in enumerate(pairwise(BAND_EDGES)):
+        own = band_of_row == at
+        if own.sum() < _FEWEST_TRIALS or not np.isfinite(auroc := _auroc(scored[own])):
+            continue
+        # Lacking more never makes a class harder to include, however the gaps came about.
+        cutoffs = np.minimum(cutoffs, _cutoffs(scored[own]))
+        for kind in (is_aimed, ~is_aimed):
+            of_kind = np.array(_cutoffs(scored[own & kind]))
+            cutoffs = np.where(of_kind > 0, np.minimum(cutoffs, of_kind), cutoffs)
+        bands.append(GapBand(above=low, up_to=high, auroc=auroc, set_cutoffs=cutoffs.tolist()))
+        sizes.append(own.sum())
+    if not bands:
+        return []
+    falling = isotonic_regression([band.auroc for band in bands], weights=sizes, increasing=False).x
+    return [band.model_copy(update={"auroc": float(auroc)}) for band, auroc in zip(bands, falling, strict=True)]
 
 
 def fit_gaps(
     trials: Sequence[Trial], movements: Floats, values: Floats, auroc: float, complete_cutoffs: list[float]
 ) -> Gaps:
     """`trials` has one for each fold's model, `movements` is by feature, and `values` are the rows as they were."""
-    worth = movements / movements.sum() if movements.any() else np.full(len(movements), 1 / len(movements))
-    scored = Scored.joined([trial.scored for trial in trials])
-    scored = replace(scored, folds=np.repeat(range(len(trials)), [len(trial.missing) for trial in trials]))
-    band_of_row = np.searchsorted(BAND_EDGES[:-1], np.vstack([trial.missing for trial in trials]) @ worth)
-
-    # A band with too few trials to judge takes those of the next that lacks more.
-    bands: list[GapBand] = []
-    for at, edge in reversed(list(enumerate(BAND_EDGES))):
-        own = scored[band_of_row == at]
-        own_auroc = _auroc(own) if len(own.labels) >= _FEWEST_TRIALS else np.nan
-        if np.isfinite(own_auroc):
-            bands.insert(0, GapBand(up_to=edge, auroc=own_auroc, set_cutoffs=_cutoffs(own)))
-        elif bands:
-            bands.insert(0, bands[0].model_copy(update={"up_to": edge}))
-        else:
-            bands.insert(0, GapBand(up_to=edge, auroc=0.5, set_cutoffs=[0.0] * len(complete_cutoffs)))
-    # Lacking more never makes a class harder to include.
-    lowest = np.minimum.accumulate([complete_cutoffs, *(band.set_cutoffs for band in bands)])[1:]
-    bands = [band.model_copy(update={"set_cutoffs": own.tolist()}) for band, own in zip(bands, lowest, strict=True)]
-
+    worth = _as_shares(movements)
+    bands = _bands(trials, worth, complete_cutoffs)
     # Gaps that were common in training are part of the model's figures, and no reason to abstain.
     usual = float(np.quantile(np.isnan(values) @ worth, 0.95)) + 1e-6
     return Gaps(
@@ -82,8 +105,8 @@ def _most_lost(bands: list[GapBand], auroc: float, kept: float, otherwise: float
     """The edge from which on no band keeps this share of the model's lead over chance."""
     if auroc - 0.5 < _CLEAR_LEAD:
         return otherwise
-    keeping = [band.up_to for band in bands[:-1] if band.auroc - 0.5 >= kept * (auroc - 0.5)]
-    return max(keeping, default=bands[0].up_to)
+    keeping = [band.up_to for band in bands if band.auroc - 0.5 >= kept * (auroc - 0.5)]
+    return min(max(keeping, default=BAND_EDGES[1]), BAND_EDGES[-2])
 
 
 def _auroc(scored: Scored) -> float:

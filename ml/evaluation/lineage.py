@@ -4,13 +4,15 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.stats import binom
 
 from ml.cohort.cohort import Rows, Schema
-from ml.cohort.likeness import MOST_COLUMNS, as_points, distances, some
+from ml.cohort.likeness import MOST_COLUMNS, as_points, some
 from ml.evaluation.external import ExternalRows, ValidationSpec, read_external
+from ml.evaluation.resemblance import resemblance
 from ml.messages import InputError, Notice, quote
 from ml.schema import words
 from ml.tables.table import Table
@@ -19,7 +21,6 @@ from ml.types import Flags, Floats, Integers
 _DIGEST_BYTES = 8
 _UNLIKELY = 1e-3
 _SAMPLE = 1_000
-_NEAR_BY_CHANCE = 0.04  # At most, with room for two populations that differ.
 _FEWEST_LEFT = 30
 _LEAST_SHARE_LEFT = 0.25  # Where copies were altered, some will have been missed, and must not be most of the rest.
 
@@ -51,17 +52,17 @@ def leave_out_seen(schema: Schema, external: ExternalRows, sources: Sequence[Sou
             notices.append(Notice(code="source_deleted", message=message))
             continue
         known = read_external(schema, Table.from_bytes(source.table), source.spec)
-        altered |= _altered_copies(rows, known.rows, ~exact)
-        for name in schema.identifiers:
-            same_value, is_same_patient = _same_identifier(name, external, known)
+        for ours, theirs in product(external.identifiers, known.identifiers):
+            same_value, is_same_patient = _same_identifier(external, ours, known, theirs)
             if is_same_patient:
                 altered |= same_value
-            elif count := int((same_value & ~exact & ~altered).sum()):
+            elif ours == theirs and (count := int((same_value & ~exact).sum())):
                 message = (
-                    f"{count:,} rows have a value of {quote(name)} that the model's own table has too. They were "
-                    "kept, since nothing else shows them to be the same patients."
+                    f"{count:,} rows have a value of {quote(ours)} that the model's own table has too, but are not "
+                    "like those rows. That alone did not leave them out."
                 )
                 notices.append(Notice(code="overlap", message=message))
+        altered |= _altered_copies(rows, known.rows, ~exact & ~altered)
 
     seen = np.isin(rows.groups, rows.groups[exact | altered])
     shared, left = int(seen.sum()), int((~seen).sum())
@@ -134,10 +135,17 @@ def _altered_copies(rows: Rows, known: Rows, undecided: Flags) -> Flags:
     found = _copies(values, _digests(theirs))
     if (rest := undecided & ~found).any() and len(np.unique(known.groups)) >= _FEWEST_LEFT:
         compared = some(len(comparable), MOST_COLUMNS)
-        is_near = _near_copies(values[rest][:, compared], theirs[:, compared], known.groups)
+        near = resemblance(values[rest][:, compared], theirs[:, compared], known.groups)
+        if not near.is_clear:
+            raise InputError(
+                "not_external",
+                f"At least {near.is_near.sum():,} of the {len(rows):,} rows are of patients that this version has "
+                "learnt from, with some values changed, and the rest cannot be told from them. Use a table of other "
+                "patients, or give both tables a patient's number.",
+            )
         # One near row of a patient's several may be chance.
         own = np.unique(rows.groups[rest], return_inverse=True)[1]
-        found[rest] = (np.bincount(own, is_near) / np.bincount(own) >= 0.5)[own]
+        found[rest] = (np.bincount(own, near.is_near) / np.bincount(own) >= 0.5)[own]
     return found
 
 
@@ -154,45 +162,9 @@ def _rounded_like(known: Floats, column: Floats) -> Floats:
     return known
 
 
-def _near_copies(values: Floats, known: Floats, groups: Integers) -> Flags:
-    """The rows that lie far nearer to one known patient than to any other, if more do than strangers would."""
-    points = as_points(np.vstack([values, known]))
-    queries, points = np.where(np.isnan(values), np.nan, points[: len(values)]), points[len(values) :]
-    # Each known patient is a stranger to the rest. They are given the queries' gaps, which bring all rows closer.
-    own = some(len(points), _SAMPLE)
-    gaps = np.isnan(values[np.random.default_rng(0).integers(len(values), size=len(own))])
-    strangers = np.where(gaps | np.isnan(known[own]), np.nan, points[own])
-    by_chance = _nearness(strangers, points, groups, groups[own])
-    # Nearness falls off as a power, so this is about where 1 stranger in 200 lies. The lowest values themselves may
-    # be of visits that were not told apart.
-    tenth, half = np.quantile(by_chance, [0.1, 0.5])
-    limit = tenth * (tenth / half) ** 2
-
-    sample = queries[some(len(queries), _SAMPLE)]
-    near = int((_nearness(sample, points, groups) < limit).sum())
-    if binom.sf(near - 1, len(sample), max(_NEAR_BY_CHANCE, 2 * np.mean(by_chance < limit))) > _UNLIKELY**2:
-        return np.zeros(len(values), bool)
-    # Now that some are known to be there, losing a stranger in twenty is better than keeping them.
-    return np.asarray(_nearness(queries, points, groups) < max(limit, 0.75 * tenth))
-
-
-def _nearness(queries: Floats, points: Floats, groups: Integers, own_groups: Integers | None = None) -> Floats:
-    """The squared distance to the nearest patient, over that to the next."""
-    ratios = np.empty(len(queries))
-    for span, squared in distances(queries, points):
-        if own_groups is not None:
-            squared[own_groups[span, None] == groups] = np.inf
-        nearest = squared.min(axis=1)
-        squared[groups[squared.argmin(axis=1), None] == groups] = np.inf
-        ratios[span] = (nearest + 1e-4) / (squared.min(axis=1) + 1e-4)
-    return ratios
-
-
-def _same_identifier(name: str, external: ExternalRows, known: ExternalRows) -> tuple[Flags, bool]:
+def _same_identifier(external: ExternalRows, name: str, known: ExternalRows, known_name: str) -> tuple[Flags, bool]:
     """The rows whose identifier is a known row's, and whether they resemble those. Two sites may both count from 1."""
-    if name not in external.table.columns or name not in known.table.columns:
-        return np.zeros(len(external.rows), bool), False
-    position_of = {key: at for at, key in enumerate(_keys(name, known)) if key not in words.MISSING}
+    position_of = {key: at for at, key in enumerate(_keys(known_name, known)) if key not in words.MISSING}
     partners = np.array([position_of.get(key, -1) for key in _keys(name, external)])
     pairs = np.unique(partners, return_index=True)[1]
     pairs = pairs[partners[pairs] >= 0]

@@ -9,9 +9,10 @@ from ml.cohort.corrections import check_names
 from ml.evaluation.performance import Performance, measure
 from ml.evaluation.scored import Decision, Scored
 from ml.messages import InputError, quote
-from ml.schema.features import Feature
+from ml.schema.features import Feature, Reading
 from ml.schema.profiling import ColumnOverride, read_columns, survey_column
 from ml.schema.survey import commonest, in_natural_order
+from ml.schema.withheld import FEWEST_PATIENTS
 from ml.schema.words import key, label
 from ml.tables.table import Table
 from ml.types import Frozen
@@ -19,6 +20,7 @@ from ml.types import Frozen
 MOST_SUBGROUPS = 20
 FEWEST_ROWS = 10  # Figures for fewer would come close to showing a patient.
 SMALL_CLASS = 30
+_RARER = "(rarer values)"
 
 
 class Subgroup(Frozen):
@@ -40,6 +42,9 @@ def measure_subgroups(
     names = _name_of_each_text(table, column, reading)
     by_row = np.array(names)[table.columns[column].codes[scored.numbers - 1]]
     values = in_natural_order(set(by_row.tolist()) - {""})
+    if rare := [value for value in values if len(np.unique(scored.groups[by_row == value])) < FEWEST_PATIENTS]:
+        by_row = np.where(np.isin(by_row, rare), _RARER, by_row)
+        values = [*(value for value in values if value not in rare), _RARER]
     subgroups = []
     for value in [*values, None]:
         own = scored[by_row == (value or "")]
@@ -56,6 +61,10 @@ def measure_subgroups(
     return subgroups
 
 
+def _is_missing(reading: Reading) -> bool:
+    return bool(np.isnan(reading.value)) and not reading.warning
+
+
 def _name_of_each_text(table: Table, column: str, reading: Feature | ColumnOverride) -> list[str]:
     """The commonest spelling of the value that it is read as, or nothing where it is read as missing."""
     feature: Feature | None
@@ -64,20 +73,23 @@ def _name_of_each_text(table: Table, column: str, reading: Feature | ColumnOverr
         feature = read_columns(alone, {column: reading})[column].feature
     else:
         feature = reading
-    survey = survey_column(table, column, ColumnOverride(missing=[*(feature or reading).missing_codes]))
+    survey = survey_column(table, column, reading if isinstance(reading, ColumnOverride) else None)
 
     def meaning(text: str) -> str | float:
         # A category is taken by its text, since another table may hold some that the model has not met.
         value = np.nan if feature is None or feature.kind == "category" else feature.read(text).value
         return key(text) if np.isnan(value) else value
 
-    meanings = {text: meaning(text) for text in survey.texts}
+    meanings = {text: meaning(text) for text in survey.texts if not (feature and _is_missing(feature.read(text)))}
     spellings: dict[str | float, Counter[str]] = {}
-    for text, rows in survey.texts.items():
-        spellings.setdefault(meanings[text], Counter())[label(text)] += rows
+    for text in meanings:
+        spellings.setdefault(meanings[text], Counter())[label(text)] += survey.texts[text]
     if len(spellings) > MOST_SUBGROUPS:
         raise InputError(
             "too_many_subgroups",
             f"Column {quote(column)} has {len(spellings):,} values, and the limit is {MOST_SUBGROUPS}.",
         )
-    return [commonest(spellings[meanings[text]]) if text in meanings else "" for text in survey.cells.distinct]
+    names = {value: commonest(own) for value, own in spellings.items()}
+    if feature and feature.kind == "boolean" and any(len(own) > 1 for own in spellings.values()):
+        names |= {0: "no", 1: "yes"}
+    return [names[meanings[text]] if text in meanings else "" for text in survey.cells.distinct]

@@ -95,12 +95,12 @@ def recalibrate(bundle: Bundle, scored: Scored, rows: Rows) -> Recalibrated:
     manifest = manifest.model_copy(update={"blend": blend, "set_cutoffs": fit_cutoffs(rescored)})
 
     probabilities = Predictor(Bundle(manifest, bundle.graph)).probabilities
-    predictions = 300 if manifest.learners[0] in HEAVY_NETWORKS else 6_000
+    predictions = 300 if manifest.learners[0] in HEAVY_NETWORKS else 12_000
     if manifest.gaps:
         worth = np.array(manifest.gaps.worth)  # Kept, since these rows may lack a feature that is worth much.
     else:
         worth = importance.shuffle_each(probabilities, importance.sample_rows(rows, predictions)).movements
-    trial = try_gaps(probabilities, rows, predictions)
+    trial = try_gaps(probabilities, rows, worth, predictions)
     gaps = fit_gaps([trial], worth, rows.values, performance.metrics["auroc"].value, manifest.set_cutoffs)
     return Recalibrated(
         Bundle(manifest.with_gaps(gaps), bundle.graph).to_bytes(), rescored, performance, gaps, digests_of(rows.values)

@@ -21,6 +21,7 @@ from ml.tables.reading import read_table
 from ml.tables.table import Table
 
 _CELLS_AT_A_TIME = 200_000
+_MOST_NAMES = 100
 _FORMULA = re.compile(r"[\t\r]|\s*(?:[=@＝＠]|[+\-＋－](?![0-9]*\.?[0-9]+\Z))")
 
 
@@ -65,13 +66,19 @@ def as_inert_text(text: str) -> str:
 
 def _cells(prediction: Prediction) -> list[str | float]:
     warnings = (f"{each.column}: {each.message}" for each in prediction.warnings)
-    lists = ["; ".join(prediction.prediction_set), "; ".join(prediction.imputed), " ".join(warnings)]
+    lists = ["; ".join(prediction.prediction_set), _shortened(prediction.imputed), " ".join(warnings)]
     return [
         as_inert_text(prediction.label or ""),
         *prediction.probabilities.values(),
         *map(as_inert_text, lists),
         as_inert_text(prediction.abstention.message) if prediction.abstention else "",
     ]
+
+
+def _shortened(names: list[str]) -> str:
+    """Or a narrow file on a wide model would come back a thousand times its size."""
+    rest = [f"and {len(names) - _MOST_NAMES:,} more"] if len(names) > _MOST_NAMES else []
+    return "; ".join([*names[:_MOST_NAMES], *rest])
 
 
 def _check_columns(schema: Schema, table: Table) -> list[str]:

@@ -8,10 +8,13 @@ from ml.cohort.cohort import Schema
 from ml.messages import Notice, listing, quote
 from ml.types import Floats, Frozen, Integers
 
+_NAMED = 3
+
 
 class GapBand(Frozen):
     """How the model did on held-out rows that were blanked until they lacked this much."""
 
+    above: float
     up_to: float
     """The share of all the features' worth that is missing."""
     auroc: float
@@ -30,33 +33,42 @@ class Gaps(Frozen):
     """With more gaps than this, it abstains where it would warn."""
 
     @cached_property
-    def _arrays(self) -> tuple[Floats, Floats, Floats]:
-        edges = np.array([band.up_to for band in self.bands[:-1]])
-        return np.array(self.worth), edges, np.array([band.set_cutoffs for band in self.bands])
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.worth), np.array([band.up_to for band in self.bands])
+
+    @cached_property
+    def _by_worth(self) -> Integers:
+        return np.argsort(-self._arrays[0], kind="stable")
 
     def _lost(self, values: Floats) -> tuple[Floats, Integers]:
-        """Each row's share of the worth that is missing, and its band."""
-        worth, edges, _ = self._arrays
+        """Each row's share of the worth that is missing, and its band: one past the last if none lacked so much."""
+        worth, edges = self._arrays
         lost = (np.isnan(values) @ worth).round(9)  # Or a patient on an edge could change band with the batch.
         return lost, np.searchsorted(edges, lost)
 
     def set_cutoffs(self, values: Floats, complete: list[float]) -> Floats:
         """(rows, classes), given the cut-offs for a row with no gap."""
         _, bands = self._lost(values)
-        return np.where(np.isnan(values).any(axis=1, keepdims=True), self._arrays[2][bands], complete)
+        by_band = np.array([*(band.set_cutoffs for band in self.bands), [0.0] * len(complete)])
+        return np.where(np.isnan(values).any(axis=1, keepdims=True), by_band[bands], complete)
 
     def findings(self, schema: Schema, values: Floats) -> tuple[dict[int, Notice], dict[int, Notice]]:
         """By row: the warnings, and the reasons to abstain."""
         lost, bands = self._lost(values)
         warnings, abstentions = {}, {}
         for row in np.flatnonzero(lost > self.warn_above).tolist():
-            missing = sorted(np.flatnonzero(np.isnan(values[row])).tolist(), key=lambda at: -self.worth[at])
-            names = [schema.features[at].name for at in missing]
+            missing = self._by_worth[np.isnan(values[row])[self._by_worth]]
+            names = [schema.features[at].name for at in missing[:_NAMED].tolist()]
+            others = f" and {len(missing) - _NAMED:,} more" if len(missing) > _NAMED else ""
             message = (
-                f"Without {listing(map(quote, names), most=3)}, {lost[row]:.0%} of what the model goes by is missing. "
-                f"On held-out patients who lacked about as much, its AUROC was {self.bands[bands[row]].auroc:.2f}, "
-                f"not {self.auroc:.2f}."
+                f"Without {listing(map(quote, names))}{others}, {lost[row]:.0%} of what the model goes by is missing."
             )
+            if bands[row] < len(self.bands):
+                band = self.bands[bands[row]]
+                message += (
+                    f" On held-out patients who lacked {band.above:.0%} to {band.up_to:.0%}, its AUROC was "
+                    f"{band.auroc:.2f}, not {self.auroc:.2f}."
+                )
             warnings[row] = Notice(code="important_gaps", column=names[0], message=message)
             is_too_much = lost[row] > self.abstain_above or len(missing) > self.most_missing
             if is_too_much and len(missing) > 1:  # A single gap is always imputed.

@@ -10,8 +10,11 @@ from pydantic import Field
 
 from ml.messages import listing, quote
 from ml.schema import dates, numbers, words
+from ml.schema.withheld import Withheld
 from ml.tables.table import Cells
 from ml.types import Floats, Frozen
+
+MEANS_MISSING = -1
 
 
 class Reading(NamedTuple):
@@ -26,6 +29,8 @@ class _Feature(Frozen):
     name: str
     missing_codes: list[str] = []
     """Texts that mean missing in this column, besides those that do in every column."""
+    withheld: Withheld | None = None
+    """Those that too few patients had, and a format-1 model's rare categories. The API never shows them."""
 
     @cached_property
     def _missing_keys(self) -> frozenset[str]:
@@ -35,6 +40,8 @@ class _Feature(Frozen):
         folded = words.fold(text)
         if folded in words.MISSING or (self.missing_codes and words.key(folded) in self._missing_keys):
             return Reading()
+        if self.withheld and (meaning := self.withheld.meaning_of(words.key(folded))) is not None:
+            return Reading() if meaning == MEANS_MISSING else Reading(float(meaning))
         return self._read_present(folded, text)
 
     def _read_present(self, folded: str, text: str) -> Reading:
@@ -104,11 +111,16 @@ class BooleanFeature(_Feature):
 
 class CategoryFeature(_Feature):
     kind: Literal["category"] = "category"
-    categories: list[str]
+    categories: list[str | None]
+    """Null stands for one that is withheld."""
+
+    @cached_property
+    def shown(self) -> list[str]:
+        return [category for category in self.categories if category is not None]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {words.key(category): position for position, category in enumerate(self.categories)}
+        return {words.key(name): position for position, name in enumerate(self.categories) if name is not None}
 
     @cached_property
     def _positions_by_truth(self) -> dict[bool | None, int]:
@@ -121,8 +133,11 @@ class CategoryFeature(_Feature):
         if position is None and folded in ("true", "false", "yes", "no"):
             position = self._positions_by_truth.get(words.truth(folded))
         if position is None:
-            known = listing(map(quote, self.categories))
-            message = f"{quote(text)} was not seen in training, so it counts as unknown. Known: {known}."
+            known = listing(map(quote, self.shown))
+            message = (
+                f"{quote(text)} was not seen in training, or in too few patients, so it counts as unknown. "
+                f"Known: {known}."
+            )
             return Reading(warning=("unknown_category", message))
         return Reading(float(position))
 

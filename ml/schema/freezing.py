@@ -89,15 +89,20 @@ def freeze_category(survey: Survey, notices: list[Notice]) -> CategoryFeature:
     if merged := sorted(" and ".join(sorted(each)) for each in written.values() if len(each) > 1):
         message = f"These spellings count as one category: {listing(merged, most=5)}."
         notices.append(Notice(code="spellings_merged", column=survey.name, message=message))
-    categories = in_natural_order(map(commonest, survey.spellings.values()))
+    categories: list[str | None] = [*in_natural_order(map(commonest, survey.spellings.values()))]
     return CategoryFeature(name=survey.name, missing_codes=survey.missing_codes, categories=categories)
 
 
-def freeze_date(survey: Survey, notices: list[Notice]) -> DateFeature:
-    formats = dates.fitting_formats(survey.folded.keys() - survey.unrecorded)
-    if len(formats) != 1 or "%y" in formats[0]:
+def freeze_date(survey: Survey, notices: list[Notice], *, are_recent: bool = False) -> DateFeature:
+    """Unless they `are_recent`, a year of two digits could be of either century."""
+    texts = survey.folded.keys() - survey.unrecorded
+    formats = dates.fitting_formats(texts)
+    if len(formats) != 1 or ("%y" in formats[0] and not are_recent):
         reason = "could be read in more than one way" if formats else "do not share one format"
-        raise InputError("ambiguous_date", f"The dates in {quote(survey.name)} {reason}. Write them as 2021-05-23.")
+        advice = "Write them as 2021-05-23."
+        if not formats and (odd := sorted(text for text in texts if not dates.looks_like_date(text))):
+            advice = f"Mend {listing(map(quote, odd), most=3)}, or list it under `missing` for this column."
+        raise InputError("ambiguous_date", f"The dates in {quote(survey.name)} {reason}. {advice}")
     missing_codes = _missing_codes(survey, survey.unrecorded, notices)
     return DateFeature(name=survey.name, missing_codes=missing_codes, format=formats[0])
 

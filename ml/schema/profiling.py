@@ -180,5 +180,5 @@ def _profile_of(feature: Feature, cells: Cells, outline: ColumnProfile) -> Colum
     if isinstance(feature, NumberFeature):
         details |= {"min": feature.min, "max": feature.max}
     elif isinstance(feature, CategoryFeature):
-        details["categories"] = feature.categories
+        details["categories"] = feature.shown
     return outline.model_copy(update=details)

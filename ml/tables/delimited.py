@@ -54,6 +54,7 @@ def _lines(data: bytes, encoding: str) -> Iterator[str]:
         while line := stream.readline(MAX_LINE_CHARACTERS):
             if len(line) == MAX_LINE_CHARACTERS:
                 raise TooLargeError("line_too_long", f"A line has more than {MAX_LINE_CHARACTERS:,} characters.")
+            line.encode()  # Some encodings, such as UTF-7, can spell half of a character.
             yield line
     except (LookupError, ValueError):
         raise InputError(

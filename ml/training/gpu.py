@@ -14,6 +14,11 @@ def choose_device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
+def has_fast_bfloat16() -> bool:
+    """An older card, such as a T4, only emulates it, which is slower than float32."""
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+
+
 def replayed(function: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     """On a GPU, `function` is recorded as a CUDA graph for each size of input, and from then on costs one launch.
 

@@ -13,6 +13,7 @@ from ml.networks.swin import TableSwin
 from ml.options import HEAVY_NETWORKS, TrainingOptions
 from ml.preprocessing.encoding import Encoder
 from ml.training.fold import Fold
+from ml.training.gpu import has_fast_bfloat16
 from ml.training.negatives import Negatives
 from ml.training.objective import Objective
 from ml.training.recipe import Recipe
@@ -33,7 +34,7 @@ class Passes:
         self.negatives = (
             Negatives(options.regularizer, fold.schema.features, self.values) if options.uses_negatives else None
         )
-        self.mixed_precision = device == "cuda" and recipe.network in HEAVY_NETWORKS and torch.cuda.is_bf16_supported()
+        self.mixed_precision = device == "cuda" and recipe.network in HEAVY_NETWORKS and has_fast_bfloat16()
 
     def tensor(self, array: Any) -> Tensor:
         return torch.tensor(array, device=self.device)

@@ -170,7 +170,7 @@ def _probe_fold(crossing: Crossing, manifest: Manifest, fold: int, pace: Pace) -
     probabilities, rows = Predictor(Bundle(alone, crossing.graph([fold]))).probabilities, crossing.unseen[~others]
     predictions = 300 if manifest.learners[0] in HEAVY_NETWORKS else 4_000
     shuffled = importance.shuffle_each(probabilities, importance.sample_rows(rows, predictions))
-    return shuffled, try_gaps(probabilities, rows, predictions, seed=fold)
+    return shuffled, try_gaps(probabilities, rows, shuffled.movements, predictions, seed=fold)
 
 
 def _measure_holdout(cohort: Cohort, crossing: Crossing, holdout: Holdout, name: str, pace: Pace) -> HeldOut:

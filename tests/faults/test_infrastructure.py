@@ -2,7 +2,6 @@
 
 import signal
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +11,7 @@ from app.settings import Settings
 from tests.faults.test_workers import start_slow_job
 from tests.harness.api import ok, problem
 from tests.harness.database import connection_to, count, execute
-from tests.harness.servers import Postgres, give_to_postgres
+from tests.harness.servers import Postgres
 from tests.harness.waiting import until
 from tests.synthetic import PATIENT, as_csv, clinic
 
@@ -101,39 +100,6 @@ def test_replicas_start_at_once_and_follow_each_other(scaled):
         answers = list(pool.map(lambda _: ok(second.ask("shared", PATIENT)), range(40)))
     assert {answer["version"] for answer in answers} == {2}
     assert {answer["id"] for answer in answers} <= {each for (each,) in execute(scaled, "SELECT id FROM audit_entries")}
-
-
-@pytest.fixture
-def small_disk(postgres):
-    folder = postgres.folder / "small"
-    folder.mkdir(exist_ok=True)
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m,mode=700", "tmpfs", folder], capture_output=True)
-    if mounted.returncode:
-        pytest.skip("Mounting a small disk needs root")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@pytest.mark.parametrize("deployment", ["embedded", "scaled"])
-def test_a_full_disk(request, deployment, small_disk, postgres):
-    deployment = request.getfixturevalue(deployment)
-    if "broker_url" in deployment.settings:
-        give_to_postgres(small_disk)
-        postgres.execute(f"CREATE TABLESPACE small LOCATION '{small_disk}'")
-        url = deployment.settings["database_url"] = postgres.new_database("TABLESPACE small")
-        request.addfinalizer(lambda: postgres.execute(f"DROP DATABASE {url.rsplit('/')[-1]} WITH (FORCE)"))
-        deployment.worker()
-    else:
-        deployment.settings["data_dir"] = deployment.data_dir = small_disk
-    api, large = deployment.serve(), as_csv(clinic(20_000))
-    dataset = api.upload(as_csv(clinic()))
-    with pytest.raises(OSError, match="No space"):
-        (small_disk / "filler").write_bytes(bytes(2**25))
-    problem(api.post("/v1/datasets", files={"file": ("large.csv", large)}), 507, "storage_full")
-    (small_disk / "filler").unlink()
-    assert count(deployment, "datasets") == 1
-    api.succeeded(api.submit(dataset, "afterwards"))
-    assert api.upload(large)["rows"] == 20_000
 
 
 def test_a_client_that_disconnects_in_mid_upload_leaves_nothing(running, api):

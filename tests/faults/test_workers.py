@@ -2,7 +2,11 @@
 
 import os
 import signal
+import subprocess
+import sys
+import time
 
+import numpy as np
 import psutil
 import pytest
 
@@ -10,6 +14,7 @@ from tests.harness.api import ok
 from tests.harness.database import count
 from tests.harness.waiting import until
 from tests.synthetic import PATIENT, as_csv, clinic
+from worker.process import cpu_seconds
 
 SLOW = {"model": "mlp", "regularizer": "none", "epochs": 800}
 
@@ -86,6 +91,35 @@ def test_a_child_that_keeps_dying_or_freezing_fails_its_job_on_the_third_attempt
     assert (job["status"], job["error"]["code"], job["attempt"]) == ("failed", "worker_lost", 3)
     assert "memory" in job["error"]["detail"]
     assert api.train(as_csv(clinic()), "next")["version"] == 1
+
+
+def test_the_time_of_a_folds_process_still_counts_once_it_has_ended(embedded):
+    api = embedded.serve()
+    job = start_slow_job(api)
+    launcher, child, used = launcher_of(api.server), child_of(api.server), []
+    while api.job(job)["status"] == "running":
+        before, was_alive = cpu_seconds(launcher), child.is_running()
+        used += [max(before, cpu_seconds(launcher))] if was_alive and child.is_running() else []
+        time.sleep(0.05)
+    assert max(used) - used[0] > 2
+    assert min(np.diff(used)) > -1
+
+
+def test_a_job_that_gets_almost_no_core_is_not_taken_for_frozen(embedded):
+    api = embedded.serve(lease_seconds=2)
+    job = api.submit(api.upload(as_csv(clinic())), "starved", options=SLOW | {"epochs": 100_000})
+    api.midway(job)
+    core, child = psutil.Process().cpu_affinity()[:1], child_of(api.server)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        try:
+            for pid in (hog.pid, *(each.pid for each in child.children())):
+                os.sched_setaffinity(pid, core)
+                if pid != hog.pid:
+                    os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
+            time.sleep(14)  # Over twice the three leases after which a job may count as frozen.
+        finally:
+            hog.kill()
+    assert (api.job(job)["attempt"], child.is_running()) == (1, True)
 
 
 def test_a_child_out_of_memory_fails_its_job_and_a_dead_launcher_is_replaced(scaled):

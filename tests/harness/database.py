@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from alembic import command
 from sqlalchemy import MetaData, create_engine, text
 
-from app.db.engine import alembic_config, connect
+from app.db.engine import connect
+from app.db.opening import alembic_config
 from app.settings import Settings
 
 

@@ -10,6 +10,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import redis
 
@@ -34,6 +35,13 @@ def give_to_postgres(folder):
         shutil.chown(folder, "nobody")
 
 
+def fill(file):
+    """Take all that is left of its disk."""
+    with file.open("ab", buffering=0) as filler, suppress(OSError):
+        while filler.write(bytes(2**20)):
+            pass
+
+
 class Postgres:
     def __init__(self):
         self.port, self.folder = free_port(), Path(tempfile.mkdtemp(prefix="maxminus-postgres-"))
@@ -51,8 +59,16 @@ class Postgres:
         settings = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
         self.run("pg_ctl", "start", "--wait", "-D", f"{self.folder}/data", "-l", f"{self.folder}/log", "-o", settings)
 
-    def stop(self):
-        self.run("pg_ctl", "stop", "--wait", "--mode=fast", "-D", f"{self.folder}/data")
+    def stop(self, mode="fast"):
+        self.run("pg_ctl", "stop", "--wait", f"--mode={mode}", "-D", f"{self.folder}/data")
+
+    def signal(self, number):
+        """To all of its processes."""
+        server = psutil.Process(int((self.folder / "data/postmaster.pid").read_text().split()[0]))
+        server.send_signal(number)
+        for process in server.children():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
 
     def url(self, database):
         return f"postgresql://maxminus:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -70,6 +86,28 @@ class Postgres:
         with suppress(subprocess.CalledProcessError):
             self.stop()
         shutil.rmtree(self.folder)
+
+
+class PgBouncer:
+    def __init__(self, postgres):
+        self.port, settings, users = free_port(), postgres.folder / "pgbouncer.ini", postgres.folder / "users"
+        users.write_text(f'"maxminus" "{PASSWORD.replace("%40", "@")}"\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {self.port}\nunix_socket_dir =\nauth_type = plain\nauth_file = {users}\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\n"
+        )
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        self.process = subprocess.Popen([program, "--quiet", settings], **_AS_OTHER_USER)
+        until(self._answers)
+
+    def _answers(self):
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", self.port))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
 
 
 class Redis:

@@ -43,6 +43,20 @@ def test_sets_widen_with_what_is_missing_and_keep_their_coverage():
     assert sizes == sorted(sizes)
 
 
+def test_sets_hold_a_class_whose_own_features_are_all_absent():
+    random = np.random.default_rng(0)
+    labels = random.choice(3, 4000, p=[0.6, 0.25, 0.15])
+    values = random.normal(size=(4000, 12))
+    values[:, :3] += 1.5 * (labels == 1)[:, None]
+    values[:, 3:] += 0.6 * (labels == 2)[:, None]
+    predictor, record = fit(cohort_of(numeric(values[:1500], labels[:1500])))
+    values[:, :3] = np.nan
+    sets = [each.prediction_set for each in answer(predictor, Inputs(values[1500:][labels[1500:] == 1]))]
+    assert np.mean(["1" in own for own in sets]) > 0.86
+    aurocs = [band.auroc for band in record.gaps.bands]
+    assert aurocs == sorted(aurocs, reverse=True)
+
+
 def test_a_gap_weighs_what_its_feature_is_worth():
     random = np.random.default_rng(0)
     values = random.normal(size=(800, 30))

@@ -47,13 +47,17 @@ ALTERATIONS = {
     "blanked": each_number(lambda values, random: np.where(random.random(len(values)) < 0.15, None, values)),
     "a column short": lambda columns: {name: values for name, values in columns.items() if name != "x3"},
     "a column in another unit": lambda columns: columns | {"x3": np.array(columns["x3"]) * 88.4},
+    "two columns remeasured": lambda columns: (
+        columns | {name: measured(9, len(columns[name]))[name] for name in ("x0", "x5")}
+    ),
+    "everyone older": lambda columns: ALTERATIONS["jittered"](columns) | {"x0": np.array(columns["x0"]) + 5.001},
     "relabelled": lambda columns: columns | {"outcome": columns["outcome"][::-1]},
 }
 
 
 @pytest.mark.parametrize("alter", ALTERATIONS.values(), ids=ALTERATIONS)
 def test_the_training_table_is_known_again(alter):
-    with pytest.raises(InputError, match="too few to validate"):
+    with pytest.raises(InputError, match="Use a table of other patients"):
         shared(measured(0), alter(measured(0)))
     left_out = shared(measured(0), alter(joined(rows_of(measured(0), range(100)), measured(1))))
     assert (left_out < 100).sum() >= 97
@@ -83,6 +87,15 @@ def test_other_visits_of_the_same_patients_are_left_out(layout):
     left_out = shared(rows_of(columns, np.flatnonzero(is_training)), rows_of(columns, later))
     assert (owner[later[left_out]] < 100).sum() >= 95
     assert (owner[later[left_out]] >= 100).sum() <= (owner >= 100).sum() / 6
+
+
+def test_an_identifier_is_followed_under_another_name():
+    columns, owner = visits(Layout("traits", "mrn", "text"))
+    is_first = np.isin(np.arange(len(owner)), np.unique(owner, return_index=True)[1])
+    later = rows_of(columns, np.flatnonzero(~is_first))
+    later["patient_id"] = later.pop("mrn")
+    with pytest.raises(InputError, match=f"{(~is_first).sum()} of the {(~is_first).sum()}"):
+        shared(rows_of(columns, np.flatnonzero(is_first)), later)
 
 
 def test_two_sites_that_both_count_from_one_share_nobody():

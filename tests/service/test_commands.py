@@ -79,8 +79,7 @@ def compose_config(environment):
         *need(usable, "Docker Compose is not installed")[0],
         "--env-file",
         environment,
-        "--profile",
-        "gpu",
+        *("--file", "docker-compose.yml", "--file", "docker-compose.gpu.yml"),
         "config",
     ]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
@@ -95,7 +94,8 @@ def test_the_compose_file_has_no_default_password_and_publishes_only_the_api_on_
     assert {name for name, service in services.items() if "ports" in service} == {"api"}
     assert "127.0.0.1" in str(services["api"]["ports"])
     assert all("healthcheck" in service for service in services.values())
-    assert services["gpu-worker"]["profiles"] == ["gpu"]
+    assert [name for name, service in services.items() if "nvidia" in str(service)] == ["worker"]
+    assert sorted(services) == ["api", "postgres", "redis", "worker"]
 
 
 def test_the_compose_files_commands_work_as_plain_processes(scaled):

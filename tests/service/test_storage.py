@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ from ml.prediction.files import score_file
 from tests.harness.api import ok, problem, read_scores
 from tests.harness.database import connection_to, copy_format_1, execute
 from tests.harness.servers import postgres_binaries
+from tests.service.test_privacy import all_that_is_stored, unpacked
 from tests.synthetic import PATIENT, as_csv, clinic
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -48,6 +51,24 @@ def test_a_database_of_format_1_opens_whole(embedded):
     assert api.succeeded(api.submit(dataset, "blend"))["model"]["version"] == 3
 
 
+def test_a_format_1_model_whose_dataset_is_gone_loses_its_rare_text_and_no_prediction(embedded, tmp_path):
+    (tmp_path / "old").write_bytes(gzip.decompress((HISTORY / "database.sqlite3.gz").read_bytes()))
+    with closing(sqlite3.connect(tmp_path / "old")) as old:
+        old.executescript(
+            "PRAGMA foreign_keys = ON; CREATE TEMP TABLE doomed AS SELECT table_id FROM datasets; "
+            "DELETE FROM datasets; DELETE FROM blobs WHERE id IN doomed;"
+        )
+    assert embedded.run("restore", "old").returncode == 0
+    api = embedded.serve()
+    check_history(api)
+    assert b"Marker" not in all_that_is_stored(embedded)
+    assert ok(api.get("/v1/models/mixed/versions/1"))["table"]["features"][-1]["categories"] == [
+        "clerk",
+        "farmer",
+        "nurse",
+    ]
+
+
 @pytest.fixture(params=["embedded", "scaled"])
 def upgraded(request, tmp_path):
     """A format-1 model with a trained version, its recalibration, and a third version of another outcome."""
@@ -61,14 +82,20 @@ def upgraded(request, tmp_path):
     return deployment
 
 
-def test_the_history_of_a_format_1_model_is_upgraded(upgraded):
-    api, recorded = upgraded.api, json.loads((HISTORY / "recorded.json").read_text())
+def check_history(api):
+    recorded = json.loads((HISTORY / "recorded.json").read_text())
     for version, expected in recorded["answers"].items():
         answers = ok(api.ask("mixed", *recorded["patients"], version=int(version)))["predictions"]
         for answer, before in zip(answers, expected, strict=True):
             assert answer["probabilities"] == pytest.approx(before.pop("probabilities"), abs=1e-6)
             assert {name: answer[name] for name in before} == before
 
+
+def test_the_history_of_a_format_1_model_is_upgraded(upgraded):
+    check_history(api := upgraded.api)
+    shown = [f"/v1/models/mixed/versions/{number}{page}" for number in (1, 2) for page in ("", "/report", "/bundle")]
+    for path in (*shown, "/v1/jobs"):
+        assert b"Marker" not in unpacked(api.get(path).raise_for_status().content), path
     parent, child = (ok(api.get(f"/v1/models/mixed/versions/{number}")) for number in (1, 2))
     assert child["population"][0]["mean"] == child["rows"]["by_class"]["ill"] / 90
     assert child["recalibration"]["development_rows"] == parent["rows"]
@@ -78,6 +105,8 @@ def test_the_history_of_a_format_1_model_is_upgraded(upgraded):
     assert api.delete(f"/v1/datasets/{child['dataset_id']}").status_code == 204
     for seen in (parent["dataset_id"], api.upload(as_csv(clinic(90, seed=1, shift=1)))["id"]):
         problem(api.post("/v1/models/mixed/versions/2/validations", json={"dataset_id": seen}), 422, "not_external")
+    assert api.delete(f"/v1/datasets/{parent['dataset_id']}").status_code == 204
+    assert b"Marker" not in all_that_is_stored(upgraded)
     (validation,) = ok(api.get("/v1/models/mixed/versions/1/validations"))["items"]
     assert ok(api.get(f"/v1/models/mixed/versions/1/validations/{validation['id']}"))["rows_shared"] == 0
 

@@ -58,6 +58,13 @@ def test_one_job_gives_each_site_left_out_and_the_latest_patients(api):
     assert "Each of the 3 sites" in text_of(report)
 
 
+@pytest.mark.parametrize("running", ["embedded"], indirect=True)
+def test_sites_that_differ_only_by_chance_raise_no_alarm(api):
+    version = api.train(as_csv(clinic(600) | {"centre": [*range(1, 11)] * 60}), "alike sites", site="centre")
+    (finding,) = (each for each in version["verdict"] if each["heading"] == "At a new site")
+    assert finding["is_reassuring"], finding
+
+
 def test_without_an_event_both_classes_have_figures_and_a_threshold_needs_one(api):
     columns = clinic()
     columns["outcome"] = [1 + (outcome == "ill") for outcome in columns["outcome"]]

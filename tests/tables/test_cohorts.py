@@ -93,7 +93,7 @@ def test_a_column_that_may_be_an_identifier_or_a_code_must_be_settled(values):
     grouped = cohort_of(columns, group="ref")
     assert grouped.flow.groups <= 100
     assert "ref" not in features(grouped)
-    assert "ref" in features(cohort_of(columns, columns={"ref": {"kind": "category"}}))
+    assert cohort_of(columns, columns={"ref": {"kind": "category"}}).flow.groups > 390
 
 
 def test_weaker_identifiers_and_chance_matches_do_not_chain_strangers_together():

@@ -46,7 +46,16 @@ def test_the_event_is_taken_from_words_however_common_it_is(event, other, event_
 
 
 @pytest.mark.parametrize(
-    "classes", [("1", "2"), ("2", "4"), ("B", "M"), ("F", "M"), ("dead", "relapse"), ("stable", "unstable")]
+    "classes",
+    [
+        ("1", "2"),
+        ("2", "4"),
+        ("B", "M"),
+        ("F", "M"),
+        ("dead", "relapse"),
+        ("stable", "unstable"),
+        ("luminal", "triple negative"),
+    ],
 )
 def test_classes_whose_words_say_nothing_have_no_event_and_take_no_threshold(classes):
     columns = clinic(60) | {"outcome": [*classes, classes[0]] * 20}
@@ -86,6 +95,7 @@ def followed(time, status="status", rows=400, closing_day=False):
             (name, "y")
             for name in ("time", "futime", "rfstime", "OS_MONTHS", "Follow-up (days)", "days_to_death", "随访时间")
         ),
+        *((name, "y") for name in ("Follow-up (days from surgery)", "months_followed", "time_in_study", "pyears")),
         ("TIMECVD", "CVD"),
         ("Überlebenszeit", "y"),
         ("zzq", "relapse"),
@@ -99,6 +109,17 @@ def test_a_follow_up_time_is_refused_until_excluded_or_confirmed(time, status):
     assert (time in features(excluded), "Censoring is not modelled" in excluded.study.timing) == (False, True)
     confirmed = cohort_of(columns, target=status, columns={time: {"confirmed": True}})
     assert (time in features(confirmed), "The job confirmed" in confirmed.study.timing) == (True, True)
+
+
+def test_a_follow_up_time_in_bands_is_still_one():
+    columns = followed("follow_up")
+    columns["follow_up"] = [["<1y", "1-3y", ">3y"][(days > 365) + (days > 1095)] for days in columns["follow_up"]]
+    assert refusal(columns, target="status").code == "follow_up_time"
+
+
+def test_a_column_named_censored_may_be_coded_either_way():
+    schema = cohort_of(clinic(60) | {"censored": [0, 1, 1] * 20}, target="censored", exclude=["outcome"]).schema
+    assert (schema.positive_class, schema.healthy_class) == (None, None)
 
 
 def test_follow_up_to_one_closing_day_is_known_under_any_names():
@@ -193,6 +214,7 @@ def test_no_patient_is_on_both_sides_of_a_site_or_a_date():
         (lambda at: 43831 + at, "2020-03-16"),
         (lambda at: (np.datetime64("2020-01-01") + at).item().strftime("%d/%m/%Y"), "2020-03-16"),
         (lambda at: (np.datetime64("2020-01-01") + at).item().strftime("%Y%m%d"), "2020-03-16"),
+        (lambda at: (np.datetime64("2020-01-01") + at).item().strftime("%d-%b-%y"), "2020-03-16"),
     ],
 )
 def test_dates_as_people_keep_them(spelt, start):

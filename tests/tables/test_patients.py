@@ -55,6 +55,34 @@ def test_a_group_that_is_written_only_on_a_patients_first_row_is_filled_down():
     assert "filled_down" in {notice.code for notice in cohort.notices}
 
 
+@pytest.mark.parametrize(
+    ("name", "spelt"),
+    [
+        ("mrn", lambda patient, row: ["MRN{:05}", "{}", "mrn-{}", "{:06}"][row % 4].format(patient + 1)),
+        ("patient_id", lambda patient, row: f"P{patient:03}-V{row}"),
+        ("dob", lambda patient, row: str(np.datetime64("1950-01-01") + 97 * patient)),
+    ],
+)
+def test_an_untidy_identifier_is_followed_where_the_rows_bear_it_out(name, spelt):
+    columns, owner = visits(Layout("loose"))
+    cohort = cohort_of(columns | {name: [spelt(int(patient), row) for row, patient in enumerate(owner)]})
+    assert (share_parted(cohort, owner), cohort.flow.groups) == (0, 150)
+
+
+@pytest.mark.parametrize(
+    "identifiers",
+    [
+        {"centre": np.repeat(list("abc"), 100).tolist(), "patient_id": [*range(1, 101)] * 3},
+        {"mrn": ["unknown" if row % 6 == 0 else f"M{row}" for row in range(300)]},
+        {"mrn": [0 if row % 6 == 0 else 5000 + row for row in range(300)]},
+    ],
+    ids=["numbered by site", "unknown", "zero"],
+)
+def test_strangers_who_share_an_identifiers_value_stay_apart(identifiers):
+    columns = clinic(300) | {"weight": np.random.default_rng(1).normal(70, 9, 300).round(2).tolist()} | identifiers
+    assert cohort_of(columns).flow.groups == 300
+
+
 def test_gaps_in_the_identifier_of_unrelated_patients_are_not_filled():
     columns = clinic(400)
     columns["record_no"] = [None if row % 3 else number for row, number in enumerate(columns["record_no"])]

@@ -1,10 +1,13 @@
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
+from sqlalchemy.exc import DBAPIError
 
 from app.api.guard import CurrentContext, router
 from app.api.observing import REGISTRY
 from app.api.problems import documented
 from app.api.schemas.administration import HealthOut, StatusOut
+from app.db.engine import is_full
+from app.errors import UnavailableError
 from app.services import fleet
 
 health = APIRouter(prefix="/health", tags=["operations"])
@@ -19,14 +22,19 @@ async def live() -> HealthOut:
 
 @health.get("/ready", responses=documented((503, "database_unavailable", "The database cannot be reached.")))
 def ready(context: CurrentContext) -> HealthOut:
-    """The database answers, which is all that predictions need. Needs no key."""
-    fleet.check_database(context)
+    """The database answers and has room, which is all that predictions need. Needs no key."""
+    try:
+        fleet.check_database(context)
+    except (OSError, DBAPIError) as error:
+        if is_full(error):
+            raise UnavailableError("storage_full", "The database's disk is full.") from None
+        raise
     return HealthOut()
 
 
 @routes.get("/v1/status")
 def get_status(context: CurrentContext) -> StatusOut:
-    """The workers that are alive, and the length of the queue."""
+    """The workers that are alive, what each trains on and why, and the length of the queue."""
     return StatusOut.model_validate(fleet.status(context))
 
 

@@ -61,7 +61,15 @@ class AuditEntryOut(BaseModel):
 
 class StatusOut(BaseModel):
     model_config = example(
-        workers=[{"name": "host:412", "started_at": EXAMPLE_TIME, "job_id": None}],
+        workers=[
+            {
+                "name": "host:412",
+                "started_at": EXAMPLE_TIME,
+                "job_id": None,
+                "device": "CPU",
+                "reason": "No NVIDIA GPU was found.",
+            }
+        ],
         queued_jobs=0,
         running_jobs=0,
         broker_reachable=True,

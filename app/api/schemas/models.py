@@ -67,7 +67,7 @@ class VersionOut(VersionRecord, VersionBrief):
 
     @classmethod
     def of_whole(cls, version: ModelVersion, record: VersionRecord) -> Self:
-        return cls.of(version, **dict(record), verdict=of_version(record))
+        return cls.of(version, **dict(record) | {"table": record.table.public}, verdict=of_version(record))
 
 
 class ModelOut(VersionBrief):

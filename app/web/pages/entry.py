@@ -51,6 +51,7 @@ def _open_session(request: Request, issue: Callable[[], str]) -> Response:
         token = issue()
     except ServiceError as error:
         return page(request, "sign_in.html", problem=explain(error))
+    sign_in.end(request.app.state.context, request.cookies.get(cookies.COOKIE, ""))  # Nobody could sign it out now.
     response = redirect()
     cookies.set_session(request, response, token)
     return response

@@ -1,0 +1,96 @@
+"""Room on the database's disk. Uploads stop while there is still some for predictions, and for deleting.
+
+Something else may fill the disk too. So a reserve is kept, which is given up when the disk is full: a file beside
+SQLite's, or a table in Postgres, whose free space cannot be asked for.
+"""
+
+import errno
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import Connection, Engine, text
+from sqlalchemy.exc import DBAPIError
+
+from app.db.engine import is_full, sqlite_file
+from app.folders import open_private
+from ml.limits import MEGABYTE
+
+Result = TypeVar("Result")
+
+_RESERVE_BYTES = 6 * MEGABYTE
+_RESERVE_ROWS = 20_000  # Which fill that, in pages that are left nearly empty.
+_MARGINS = (4 * MEGABYTE, 128 * MEGABYTE)  # The least and the most that uploads leave free: a tenth of the disk.
+_ONE_WRITE = MEGABYTE // 4
+
+
+def check(connection: Connection, size: int) -> None:
+    """Raise as a full disk does, unless so many more bytes can be stored with room to spare."""
+    if (file := sqlite_file(connection.engine)) is None:
+        _hold_table(connection)
+        return
+    reserve = _reserve_beside(file)
+    is_held = reserve.exists() and reserve.stat().st_size == _RESERVE_BYTES
+    disk = shutil.disk_usage(file.parent)
+    margin = min(max(disk.total // 10, _MARGINS[0]), _MARGINS[1])
+    unused = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+    growth = max(size - connection.exec_driver_sql(unused).scalar_one(), 0)
+    if disk.free < margin + growth + (0 if is_held else _RESERVE_BYTES):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    if not is_held:
+        with open_private(reserve) as ballast:
+            ballast.write(os.urandom(_RESERVE_BYTES))  # Zeros would take no room on a disk that compresses.
+
+
+def is_short(engine: Engine) -> bool:
+    """Whether the next small write may well fail."""
+    if file := sqlite_file(engine):
+        return shutil.disk_usage(file.parent).free < _ONE_WRITE
+    with engine.connect() as connection:
+        return not _holds_table(connection)
+
+
+def for_deleting(engine: Engine) -> None:
+    """SQLite needs room to overwrite what it deletes, and even to open."""
+    if (file := sqlite_file(engine)) and shutil.disk_usage(file.parent).free < _MARGINS[0]:
+        _reserve_beside(file).unlink(missing_ok=True)
+
+
+def with_reserve(engine: Engine, write: Callable[[], Result]) -> Result:
+    """On a full Postgres disk, give up the reserve and write again. SQLite's is kept for deleting."""
+    try:
+        return write()
+    except DBAPIError as error:
+        if sqlite_file(engine) or not is_full(error):
+            raise
+    _release_table(engine)
+    return write()
+
+
+def _reserve_beside(database: Path) -> Path:
+    return database.with_suffix(".reserve")
+
+
+def _holds_table(connection: Connection) -> bool:
+    return bool(connection.scalar(text("SELECT pg_relation_size('reserve')")) >= _RESERVE_BYTES)
+
+
+def _hold_table(connection: Connection) -> None:
+    if _holds_table(connection):
+        return
+    try:
+        connection.execute(text("INSERT INTO reserve SELECT generate_series(1, :rows)"), {"rows": _RESERVE_ROWS})
+        connection.commit()
+    except DBAPIError:
+        connection.rollback()
+        with suppress(DBAPIError):
+            _release_table(connection.engine)  # Or the part that fitted would take the last of the room.
+        raise
+
+
+def _release_table(engine: Engine) -> None:
+    with engine.begin() as connection:
+        connection.exec_driver_sql("TRUNCATE reserve")

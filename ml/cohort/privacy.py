@@ -1,0 +1,130 @@
+"""Text that fewer than five patients have stays in the dataset. It passes into no model, job or report."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ml.cohort.cohort import Schema
+from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME
+from ml.messages import Notice, quote
+from ml.schema import numbers, words
+from ml.schema.features import MEANS_MISSING, CategoryFeature, Feature
+from ml.schema.withheld import FEWEST_PATIENTS, Withheld
+from ml.tables.table import Cells
+from ml.types import Floats, Frozen, Integers
+
+WITHHELD = "(withheld)"
+
+IsRare = Callable[[str], bool]
+AnyFeature = TypeVar("AnyFeature", bound=Frozen)
+
+_QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
+
+
+def rarity_in(cells: Cells, rows: Integers, patients: Integers) -> IsRare:
+    """Going by these rows of a column. A text that no cell holds did not come from the table, and is not rare."""
+    levels, level_of_text = np.unique(
+        np.array([words.key(text) for text in cells.distinct], object), return_inverse=True
+    )
+    pairs = np.unique(level_of_text[cells.codes[rows]].astype(np.int64) * (patients.max() + 1) + patients)
+    counts = np.bincount(pairs // (patients.max() + 1), minlength=len(levels))
+    rare = set(levels[counts < FEWEST_PATIENTS].tolist())
+    return lambda text: words.key(text) in rare and not is_everyday(text)
+
+
+def is_everyday(text: str) -> bool:
+    """The words that the reader itself knows say nothing of anyone."""
+    key = words.key(text)
+    return key in words.NOT_RECORDED or words.is_missing(key) or words.truth(key) is not None
+
+
+def is_number(text: str) -> bool:
+    return numbers.scan(words.fold(text)) is not None
+
+
+def without_rare_categories(
+    feature: CategoryFeature, values: Floats, is_rare: IsRare
+) -> tuple[CategoryFeature, Floats]:
+    """They become unknown, in training as at prediction, so that nothing is learnt of them either."""
+    is_kept = np.array([name is not None and not is_rare(name) for name in feature.categories], bool)
+    positions = np.append(np.where(is_kept, is_kept.cumsum() - 1, np.nan), np.nan)
+    kept = [name for name, keep in zip(feature.categories, is_kept, strict=True) if keep]
+    recoded = positions[np.nan_to_num(values, nan=-1).astype(int)]
+    return _rebuilt(feature, categories=kept), recoded
+
+
+def withhold_texts(feature: Feature, is_rare: IsRare) -> Feature:
+    """The feature reads every cell as before, but knows its rare words by their digests only."""
+    meanings, changes = {}, dict[str, Any]()
+    if isinstance(feature, CategoryFeature):
+        rare = {at: name for at, name in enumerate(feature.categories) if name is not None and is_rare(name)}
+        meanings = {words.key(name): at for at, name in rare.items()}
+        changes["categories"] = [None if at in rare else name for at, name in enumerate(feature.categories)]
+    changes["missing_codes"], codes = _parted(feature.missing_codes, is_rare)
+    return _rebuilt(feature, **changes, withheld=Withheld.of(meanings | dict.fromkeys(codes, MEANS_MISSING)))
+
+
+def withhold_outcomes(schema: Schema, is_rare: IsRare) -> Schema:
+    missing, missing_keys = _parted(schema.missing_outcomes, is_rare)
+    left_out, left_out_keys = _parted(schema.left_out_classes, is_rare)
+    withheld = Withheld.of(dict.fromkeys(missing_keys, NO_OUTCOME) | dict.fromkeys(left_out_keys, LEFT_OUT))
+    changes = {"missing_outcomes": missing, "left_out_classes": left_out, "withheld_outcomes": withheld}
+    return schema.model_copy(update=changes)
+
+
+def _parted(texts: list[str], is_rare: IsRare) -> tuple[list[str], list[str]]:
+    """The texts that may be held, and the keys of the others. A code such as 999 is nobody's."""
+    rare = [text for text in texts if is_rare(text) and not is_number(text)]
+    return [text for text in texts if text not in rare], list(map(words.key, rare))
+
+
+def _rebuilt(feature: AnyFeature, **changes: Any) -> AnyFeature:
+    """A copy would keep the look-up tables that the feature has cached."""
+    return type(feature)(**{name: getattr(feature, name) for name in type(feature).model_fields} | changes)
+
+
+class Redactor:
+    """Lets through what a schema already holds in the clear, and withholds any other text."""
+
+    def __init__(self, schema: Schema) -> None:
+        texts = [*schema.columns, *schema.classes, *schema.missing_outcomes, *schema.left_out_classes]
+        for feature in schema.features:
+            texts += feature.missing_codes
+            texts += feature.shown if isinstance(feature, CategoryFeature) else ()
+        self._keys = set(map(words.key, texts))
+        self._quoted = set(map(quote, texts))  # A long one is cut short when it is quoted.
+
+    def allows(self, text: str) -> bool:
+        return words.key(text) in self._keys or is_everyday(text) or is_number(text)
+
+    def notices(self, notices: Iterable[Notice]) -> list[Notice]:
+        return [each.model_copy(update={"message": _QUOTED.sub(self._quotation, each.message)}) for each in notices]
+
+    def _quotation(self, match: re.Match[str]) -> str:
+        try:
+            is_allowed = match[0] in self._quoted or self.allows(ast.literal_eval(match[0]))
+        except (SyntaxError, ValueError):
+            is_allowed = False
+        return match[0] if is_allowed else WITHHELD
+
+
+def redact_request(request: Mapping[str, Any], allows: Callable[[str], bool]) -> dict[str, Any]:
+    """A job's request as a document, with every field that can hold a cell's text checked."""
+
+    def shown(text: Any) -> Any:
+        return WITHHELD if isinstance(text, str) and not allows(text) else text
+
+    redacted = dict(request)
+    for field in redacted.keys() & {"positive_class", "healthy_class"}:
+        redacted[field] = shown(request[field])
+    if "exclude_classes" in request:
+        redacted["exclude_classes"] = list(map(shown, request["exclude_classes"]))
+    if "columns" in request:
+        redacted["columns"] = {
+            name: correction | {"missing": list(map(shown, correction["missing"]))}
+            for name, correction in request["columns"].items()
+        }
+    return redacted
