@@ -1,4 +1,4 @@
-"""GPUs that cannot be used, are full or must be shared out, on a stand-in driver."""
+"""A worker and its GPU. Those that cannot be used, are full or must be shared out are on a stand-in driver."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import torch
 from ml.training.gpu import has_fast_bfloat16
 from tests.harness.api import ok
 from tests.harness.waiting import until
-from tests.synthetic import as_csv, clinic
+from tests.synthetic import PATIENT, as_csv, clinic
 
 NETWORK = {"model": "mlp", "epochs": 2}
 
@@ -58,3 +58,11 @@ def test_bfloat16_is_used_only_where_the_card_has_it(monkeypatch, major, expecte
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: type("Card", (), {"major": major}))
     monkeypatch.setattr(torch.cuda, "_check_bf16_tensor_supported", lambda device: True)  # As a T4 does.
     assert has_fast_bfloat16() is expected
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU")
+def test_on_a_real_card_a_job_trains_there_and_is_served_from_the_cpu(embedded):
+    api = embedded.serve()
+    assert api.train(as_csv(clinic()), "on a card", options={})["provenance"]["device"] == "cuda"
+    assert list(devices(api, 1)) == [torch.cuda.get_device_name()]
+    assert api.predict("on a card", PATIENT)["label"] == "ill"
