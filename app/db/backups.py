@@ -1,7 +1,7 @@
 """Backing up and restoring SQLite. Postgres has pg_dump and pg_restore."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import URL
@@ -16,10 +16,19 @@ def back_up(database: URL, target: Path) -> None:
 def restore(backup: Path, database: URL) -> None:
     target = _file_of(database)
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if target.exists() and not target.stat().st_size:  # Emptied, and its log belongs to what it was.
+    if is_blank(target):  # Its log belongs to what it was.
         for ending in ("", "-wal", "-shm"):
             target.with_name(target.name + ending).unlink(missing_ok=True)
     _copy(backup, target)
+
+
+def is_blank(file: Path) -> bool:
+    """Whether it is there, but has been emptied."""
+    if not file.exists() or not file.stat().st_size:
+        return file.exists()  # Without opening it, which would discard its log.
+    with suppress(sqlite3.Error), closing(sqlite3.connect(file)) as connection:
+        return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+    return False
 
 
 def _file_of(database: URL) -> Path:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Engine, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Engine, and_, delete, exists, insert, select, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
-from app.db import room
+from app.db import postgres, room
 from app.db.engine import scrub, sqlite_file
 from app.db.tables import Blob, BlobChunk, Dataset, ModelVersion, Validation, new_id, now
 from app.errors import DamagedError, NotFoundError
@@ -51,9 +51,15 @@ def staged(engine: Engine, *contents: bytes) -> Iterator[list[str]]:
 
 
 def read(session: Session, blob_id: str) -> bytes:
-    chunks = select(BlobChunk.data).where(BlobChunk.blob_id == blob_id).order_by(BlobChunk.position)
-    data = b"".join(session.scalars(chunks))
-    if (expected := session.scalar(select(Blob.sha256).where(Blob.id == blob_id))) is None:
+    """A chunk at a time, so that no statement outlasts the database's timeout on a slow link."""
+    own = BlobChunk.blob_id == blob_id
+    positions = session.scalars(select(BlobChunk.position).where(own).order_by(BlobChunk.position)).all()
+    data = b"".join(
+        session.scalar(select(BlobChunk.data).where(own, BlobChunk.position == at)) or b"" for at in positions
+    )
+    # Erasing takes the chunks first, so a blob that has lost its owner may be part gone.
+    is_owned = ~and_(*_UNOWNED)
+    if (expected := session.scalar(select(Blob.sha256).where(Blob.id == blob_id, is_owned))) is None:
         raise NotFoundError("just_deleted", "What this needs was deleted a moment ago.")
     if _digest(data) != expected:
         log.error("Blob %s does not match its checksum", blob_id)
@@ -118,7 +124,7 @@ def _give_room_back(engine: Engine) -> None:
 
 
 def _vacuum(engine: Engine) -> None:
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection, postgres.patiently():
         connection.exec_driver_sql("VACUUM (SKIP_LOCKED) blob_chunks")
 
 

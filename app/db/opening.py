@@ -12,12 +12,14 @@ from sqlalchemy import Connection, Engine, func, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError
 
 from app.db import postgres, room
-from app.db.engine import connect, sqlite_file
+from app.db.backups import is_blank
+from app.db.engine import connect, is_full, sqlite_file
 from app.settings import Settings
 from ml.messages import ExplainedError
 
 _MIGRATION_LOCK = 0x6D61786D  # Any number, as long as every replica uses it.
 _OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
+_FULL_ADVICE = "Upgrading needs some room. Free 20 MB and the size of its models, or move it to a larger disk."
 _POSTGRES_ADVICE = {
     "42501": "Its role must be able to create tables: GRANT CREATE ON SCHEMA public TO that role.",
     "3F000": "Its search_path names no schema in which its role may create tables.",
@@ -35,6 +37,9 @@ def open_database(settings: Settings) -> Engine:
     try:
         room.for_deleting(engine)
         migrate(engine)
+        if file:
+            _let_shrink(file)
+        room.keep_reserve(engine)
     except CommandError:
         raise _unavailable("A later release of maxminus has used it. Upgrade, or restore a backup.") from None
     except BaseException as error:
@@ -42,10 +47,8 @@ def open_database(settings: Settings) -> Engine:
             file.unlink()  # Or the next start would take it for a database that was emptied.
         if not isinstance(error, DBAPIError):
             raise
-        advice = _POSTGRES_ADVICE.get(getattr(error.orig, "sqlstate", ""), "")
+        advice = _FULL_ADVICE if is_full(error) else _POSTGRES_ADVICE.get(getattr(error.orig, "sqlstate", ""), "")
         raise _unavailable(f"{str(error.orig).partition(chr(10))[0]}. {advice}".strip()) from None
-    if file:
-        _let_shrink(file)
     return engine
 
 
@@ -76,7 +79,7 @@ def _check_sqlite(file: Path, settings: Settings) -> bool:
             f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed. Use a newer Python, or Postgres."
         )
     restore = f"Restore a backup with `maxminus restore BACKUP --data-dir {file.parent}`"
-    if file.exists() and not file.stat().st_size:
+    if is_blank(file):
         raise _unavailable(f"{file} is empty. {restore}, or, to start afresh, remove the folder.")
     if not file.exists() and settings.database_url is None and settings.key_file.exists():
         raise _unavailable(

@@ -45,6 +45,16 @@ def check(connection: Connection, size: int) -> None:
             ballast.write(os.urandom(_RESERVE_BYTES))  # Zeros would take no room on a disk that compresses.
 
 
+def keep_reserve(engine: Engine) -> None:
+    """Take the reserve again if it has been given up, and there is room for it."""
+    with engine.connect() as connection:
+        try:
+            check(connection, 0)
+        except (OSError, DBAPIError) as error:
+            if not is_full(error):
+                raise
+
+
 def is_short(engine: Engine) -> bool:
     """Whether the next small write may well fail."""
     if file := sqlite_file(engine):

@@ -114,6 +114,8 @@ def sweep(context: Context, *, expire: bool) -> None:
         unsent = sorted(session.execute(overdue.returning(Job.created_at, Job.id)))
         session.execute(delete(Worker).where(Worker.seen_at < now() - timedelta(days=1)))
     scrub(context.engine)
+    if sqlite_file(context.engine):  # Postgres can only try, and each try would fill its disk for a moment.
+        room.keep_reserve(context.engine)
     for job_id in expired:
         log.warning("Job %s lost its worker, and is queued again", job_id)
     for job_id in (*expired, *(row.id for row in unsent)):

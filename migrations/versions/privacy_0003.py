@@ -118,11 +118,16 @@ def _rarity(session: Session, schema: Schema, record: dict[str, Any]) -> Callabl
             return privacy.rarity_in(table.columns[name], rows, patients[rows])
 
         return counted
-    population = (record.get("recalibration") or {}).get("development_population", record["population"])
+    update, patients = record.get("recalibration"), record["sample_size"]["patients"]
+    flow = update["development_rows"] if update else record["rows"]
+    rows = flow["used"] if flow else patients
+    # Enough rows for five patients if one of them has every repeat visit, or if each has far more than is usual.
+    enough = FEWEST_PATIENTS * max(10, 4 * rows / patients)
+    enough = min(enough, FEWEST_PATIENTS + rows - patients) if flow else enough
     common = {
         (each["column"], each["level"])
-        for each in population
-        if round((each["mean"] or 0) * (1 - each["missing"]) * record["sample_size"]["patients"], 6) >= FEWEST_PATIENTS
+        for each in (update["development_population"] if update else record["population"])
+        if round((each["mean"] or 0) * (1 - each["missing"]) * rows) >= enough
     }
     return lambda name: lambda text: (name, text) not in common and not privacy.is_everyday(text)
 

@@ -25,14 +25,14 @@ _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
 
 
 def rarity_in(cells: Cells, rows: Integers, patients: Integers) -> IsRare:
-    """Going by these rows of a column. A text that no cell holds did not come from the table, and is not rare."""
+    """Going by these rows of a column. A text that no cell holds is rare too, since it may come from another."""
     levels, level_of_text = np.unique(
         np.array([words.key(text) for text in cells.distinct], object), return_inverse=True
     )
     pairs = np.unique(level_of_text[cells.codes[rows]].astype(np.int64) * (patients.max() + 1) + patients)
     counts = np.bincount(pairs // (patients.max() + 1), minlength=len(levels))
-    rare = set(levels[counts < FEWEST_PATIENTS].tolist())
-    return lambda text: words.key(text) in rare and not is_everyday(text)
+    common = set(levels[counts >= FEWEST_PATIENTS].tolist())
+    return lambda text: words.key(text) not in common and not is_everyday(text)
 
 
 def is_everyday(text: str) -> bool:
@@ -41,8 +41,10 @@ def is_everyday(text: str) -> bool:
     return key in words.NOT_RECORDED or words.is_missing(key) or words.truth(key) is not None
 
 
-def is_number(text: str) -> bool:
-    return numbers.scan(words.fold(text)) is not None
+def _is_short_number(text: str) -> bool:
+    """A code such as 999, or a limit such as <0.5. A long one may be a telephone or a record's number."""
+    digits = re.sub(r"\D", "", text)
+    return numbers.scan(words.fold(text)) is not None and (len(digits) <= 5 or len(set(digits)) == 1)
 
 
 def without_rare_categories(
@@ -76,8 +78,8 @@ def withhold_outcomes(schema: Schema, is_rare: IsRare) -> Schema:
 
 
 def _parted(texts: list[str], is_rare: IsRare) -> tuple[list[str], list[str]]:
-    """The texts that may be held, and the keys of the others. A code such as 999 is nobody's."""
-    rare = [text for text in texts if is_rare(text) and not is_number(text)]
+    """The texts that may be held, and the keys of the others."""
+    rare = [text for text in texts if is_rare(text) and not _is_short_number(text)]
     return [text for text in texts if text not in rare], list(map(words.key, rare))
 
 
@@ -98,7 +100,7 @@ class Redactor:
         self._quoted = set(map(quote, texts))  # A long one is cut short when it is quoted.
 
     def allows(self, text: str) -> bool:
-        return words.key(text) in self._keys or is_everyday(text) or is_number(text)
+        return words.key(text) in self._keys or is_everyday(text) or _is_short_number(text)
 
     def notices(self, notices: Iterable[Notice]) -> list[Notice]:
         return [each.model_copy(update={"message": _QUOTED.sub(self._quotation, each.message)}) for each in notices]

@@ -68,7 +68,11 @@ class NumberFeature(_Feature):
     def is_plain(self, value: object) -> TypeGuard[float]:
         """Whether this is a number that its own text would be read as, with nothing to say about it."""
         low, high = self.usual_range
-        return (type(value) is float or type(value) is int) and not self.missing_codes and low <= value <= high
+        return (
+            (type(value) is float or type(value) is int)
+            and not (self.missing_codes or self.withheld)
+            and low <= value <= high
+        )
 
     def _read_present(self, folded: str, text: str) -> Reading:
         scan = numbers.scan(folded)

@@ -5,6 +5,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -98,7 +99,9 @@ def test_on_a_disk_that_something_else_has_filled_the_service_starts_and_deletes
     api = cramped.serve()
     assert api.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
     ok(api.ask("first", PATIENT))
-    assert shutil.disk_usage(small_disk).free > 10 * MEGABYTE
+    assert shutil.disk_usage(small_disk).free > 5 * MEGABYTE
+    if "broker_url" not in cramped.settings:
+        until((small_disk / "maxminus.reserve").exists)  # For the next time.
 
 
 def test_a_database_of_format_1_also_shrinks(embedded):
@@ -141,14 +144,19 @@ def test_no_upload_touches_the_temporary_folder_and_losing_that_folder_stops_not
     until(lambda: upload(api, as_csv(clinic(60))).status_code == 201)
 
 
-@pytest.mark.parametrize("mishap", ["emptied", "removed"])
+@pytest.mark.parametrize("mishap", ["emptied", "removed", "without tables"])
 def test_a_lost_database_is_not_replaced_by_a_blank_one(embedded, mishap):
     embedded.settings["admin_key"] = None
     api, file = embedded.serve(), embedded.data_dir / "maxminus.sqlite3"
     api.upload(as_csv(clinic(60)))
     embedded.run("backup", "backup").check_returncode()
     api.server.terminate()
-    file.write_bytes(b"") if mishap == "emptied" else file.unlink()
+    file.write_bytes(b"")
+    if mishap == "removed":
+        file.unlink()
+    elif mishap == "without tables":
+        with closing(sqlite3.connect(file)) as connection:
+            connection.execute("VACUUM")
 
     refused = embedded.run("serve", "--port", "0")
     assert (refused.returncode, "maxminus restore" in refused.stderr) == (1, True), refused.stderr

@@ -18,7 +18,7 @@ from tests.harness.database import execute
 from tests.harness.servers import postgres_binaries
 from tests.synthetic import PATIENT, as_csv, clinic, cohort_of
 
-MARKER = "zqxmark"
+MARKER, TELEPHONE = "zqxmark", "07700900123"
 SPELLINGS = st.sampled_from(
     ["{}", "ask {} O'Neil", '"{}" said', "{} 张", "see note: " + "x" * 40 + " {} " + "y" * 40, "{}\\"]
 )
@@ -39,6 +39,9 @@ def planted(seed, spellings):
         columns[name][row] = text
     columns["job"][columns["job"].index("clerk")] = texts[5].upper()  # A second spelling, which a notice would quote.
     corrections = {"age": {"missing": [texts[2]]}, "outcome": {"missing": [texts[9]]}}
+    columns["age"][next(row for row, age in enumerate(columns["age"]) if age == 50 or row == 199)] = TELEPHONE
+    corrections["age"]["missing"].append(TELEPHONE)
+    corrections["crp"] = {"missing": [texts[2]]}  # One list, given for several columns.
     return columns, {"exclude_classes": [texts[8]], "columns": corrections, "site": "centre"}, texts
 
 
@@ -50,7 +53,7 @@ def unpacked(data):
 
 
 def has_marker(data):
-    return MARKER.encode() in data.lower()
+    return MARKER.encode() in data.lower() or TELEPHONE.encode() in data
 
 
 def all_that_it_can_fetch(api, key, name):
