@@ -30,6 +30,7 @@ from tests.harness.waiting import until
 from tests.synthetic import PATIENT, as_csv, clinic
 
 SETTINGS = {"lease_seconds": 4, "database_timeout_seconds": 2}
+JOBS = ({"model": "logistic"}, {"model": "mlp", "regularizer": "none", "epochs": 600})  # The second is often hit.
 LONGEST_FAULT = 6  # Seconds: longer than both of those.
 
 
@@ -141,7 +142,7 @@ class Clients:
 
     def train(self, turn: int) -> None:
         dataset = self.call("POST", "/v1/datasets", files={"file": ("table.csv", as_csv(clinic(100, turn)))}).json()
-        request = {"dataset_id": dataset["id"], "target": "outcome", "name": "later", "options": {"model": "logistic"}}
+        request = {"dataset_id": dataset["id"], "target": "outcome", "name": "later", "options": JOBS[turn % 2]}
         job = self.call("POST", "/v1/jobs", json=request, headers={"Idempotency-Key": dataset["id"]}).json()
         self.jobs.append(job["id"])
         deadline = time.monotonic() + 300

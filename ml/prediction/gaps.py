@@ -27,6 +27,8 @@ class Gaps(Frozen):
     auroc: float
     """On the held-out rows as they were."""
     bands: list[GapBand]
+    widen_above: float
+    """Up to here gaps were ordinary in training, and the cut-offs of the rows as they were hold."""
     warn_above: float
     abstain_above: float
     most_missing: int
@@ -47,10 +49,10 @@ class Gaps(Frozen):
         return lost, np.searchsorted(edges, lost)
 
     def set_cutoffs(self, values: Floats, complete: list[float]) -> Floats:
-        """(rows, classes), given the cut-offs for a row with no gap."""
-        _, bands = self._lost(values)
+        """(rows, classes), given the cut-offs for the rows as they were."""
+        lost, bands = self._lost(values)
         by_band = np.array([*(band.set_cutoffs for band in self.bands), [0.0] * len(complete)])
-        return np.where(np.isnan(values).any(axis=1, keepdims=True), by_band[bands], complete)
+        return np.where(lost[:, None] > self.widen_above, by_band[bands], complete)
 
     def findings(self, schema: Schema, values: Floats) -> tuple[dict[int, Notice], dict[int, Notice]]:
         """By row: the warnings, and the reasons to abstain."""
