@@ -18,6 +18,7 @@ from ml.types import Flags, Floats, Integers
 
 _MOST_UNPLACED = 0.05  # The share of rows that may lack the identifier by which the others repeat.
 _MOST_ROWS_A_RECORD = 20
+_FEWEST_NAMESAKES = 40  # To show that they are strangers.
 _WAYS_ON = (
     "Name the column that says whose row each is as `group`, adding one if need be. If these rows really are "
     "different patients, set `independent_rows` to true."
@@ -126,19 +127,21 @@ class _Search:
             self._note("filled_down", f"Where {name} is empty, a row resembles the one above, so it is that patient's.")
             return filled[self.sample.used]
         levels = written[self.sample.used]
-        if not is_patient_key or self.sample.sites is None:
-            return levels
-        within_site = alike_rows.levels_of(
-            np.where(levels < 0, np.nan, levels * (self.sample.sites.max() + 2) + self.sample.sites)
-        )
-        is_first = _first_rows(within_site)
-        is_reused = len(np.unique(levels)) < 0.8 * is_first.sum()
-        if is_reused and not self._marks_patients(np.where(is_first, levels, -1)):
-            self._note(
-                "numbered_by_site", f"Each site has its own numbers in {name}, so they count within a site only."
-            )
+        if is_patient_key and (within_site := self._numbered_by_site(levels)) is not None:
+            self._note("numbered_by_site", f"Each site has its own numbers in {name}, which count within it only.")
             return within_site
         return levels
+
+    def _numbered_by_site(self, levels: Integers) -> Integers | None:
+        """Where many numbers recur at other sites, and those who share one are no more alike than strangers."""
+        if (sites := self.sample.sites) is None:
+            return None
+        within_site = alike_rows.levels_of(np.where(levels < 0, np.nan, levels * (sites.max() + 2) + sites))
+        namesakes = np.where(_first_rows(within_site), levels, -1)
+        sites_of_each = np.bincount(namesakes + 1)[1:]
+        if (sites_of_each > 1).sum() < max(_FEWEST_NAMESAKES, np.count_nonzero(sites_of_each) / 4):
+            return None
+        return None if likeness_of_sharers(namesakes, np.hstack([self.outcomes, self.points])).any() else within_site
 
     def _link_spellings(self, survey: Survey) -> None:
         for levels, how in (
