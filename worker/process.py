@@ -18,7 +18,9 @@ from worker.orders import Assignment, Validated
 _EXAMINING_SECONDS = 120
 
 
-def examine(launcher: Launcher) -> Hardware:
+def examine(launcher: Launcher) -> Hardware | None:
+    """None if the launcher died before it could look."""
+    child = None
     with launcher.fork() as connection, suppress(EOFError, OSError):
         child = connection.recv()
         connection.send(None)
@@ -26,6 +28,8 @@ def examine(launcher: Launcher) -> Hardware:
             hardware: Hardware = connection.recv()
             return hardware
         os.killpg(child, signal.SIGKILL)
+    if child is None:
+        return None
     return Hardware(trouble="Looking for a GPU crashed or hung. Check the driver with nvidia-smi.", is_fault=True)
 
 

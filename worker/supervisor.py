@@ -33,6 +33,7 @@ Result = TypeVar("Result")
 # A job that uses under this share of one core, for this many leases on end, and is not waiting for one, is frozen.
 _FROZEN_SHARE = 0.02
 _FROZEN_LEASES = 3
+_EXAMINATIONS = 3
 _OUTAGE_SECONDS = 120  # How long a database may be away before the job is left to the sweeper.
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class Supervisor:
         self._hardware: Hardware | None = None
         self._card: Card | None = None
         self._is_examined = threading.Event()
+        self._checking_in = threading.Lock()
         self._progress: Document | None = None
 
     def run(self, job_id: str) -> None:
@@ -67,14 +69,19 @@ class Supervisor:
 
     def examine(self) -> None:
         """Find what this machine can train on. It waits for torch to load, as a job would."""
-        self._hardware = process.examine(self._launcher)
-        if self._hardware.is_fault and not self.stopping.is_set():
+        hardware = None
+        for _ in range(_EXAMINATIONS):
+            hardware = hardware or process.examine(self._launcher)
+            if self.stopping.is_set():
+                return
+        self._hardware = hardware or Hardware(trouble="The process that loads torch does not start.", is_fault=True)
+        if self._hardware.is_fault:
             log.warning("%s", self._hardware.trouble)
         self.check_in()
         self._is_examined.set()
 
     def check_in(self) -> None:
-        with suppress(SQLAlchemyError):
+        with self._checking_in, suppress(SQLAlchemyError):
             self._card = fleet.check_in(self.context, self.name, self._hardware)
 
     def stop(self) -> None:

@@ -23,7 +23,6 @@ from ml.messages import quote, suggestion
 MOST_JSON_BYTES = 16 * MEGABYTE
 _MOST_FIELDS = 20_000
 _FULL_UPLOADS = 4
-_LEAST_ROOM = 1024 * MEGABYTE
 _FORM_BYTES = 4096  # Around an uploaded file.
 
 _BEARER = HTTPBearer(auto_error=False, description="A key. The first is in `admin.key` in the data folder.")
@@ -39,22 +38,32 @@ _COMMON_PROBLEMS = documented(
 
 
 class _Uploads:
-    """Uploads are held in memory, so that no patient's row reaches a temporary folder. So they must take turns."""
+    """Uploads are held in memory, so that no patient's row reaches a temporary folder. So their sum is bounded."""
 
     def __init__(self) -> None:
         MultiPartParser.spool_max_size = 0  # Which means never.
         self._held = 0
 
     @contextmanager
-    def room_for(self, request: Request, most: int) -> Iterator[None]:
-        size = min(int(request.headers.get("content-length", most)), most)
-        if self._held + size > max(_FULL_UPLOADS * most, _LEAST_ROOM):
-            raise BusyError("busy", "Too many large files are being uploaded. Try again shortly.")
-        self._held += size
+    def counted(self, request: Request, most: int) -> Iterator[Request]:
+        """By the bytes that have come, since a client may announce many and send none."""
+        own = 0
+
+        async def receive() -> Message:
+            nonlocal own
+            message = await request.receive()
+            size = len(message.get("body", b""))
+            own, self._held = own + size, self._held + size
+            if self._held > _FULL_UPLOADS * most:
+                raise HTTPException(
+                    429, "Too many large files are being uploaded. Try again shortly.", BusyError.headers
+                )
+            return message
+
         try:
-            yield
+            yield Request(request.scope, receive)
         finally:
-            self._held -= size
+            self._held -= own
 
 
 _uploads = _Uploads()
@@ -130,8 +139,8 @@ class GuardedRoute(APIRoute):
             most = request.app.state.context.settings.max_bytes + _FORM_BYTES if is_upload else MOST_JSON_BYTES
             if not is_upload:
                 return await handle(BoundedRequest(request, most))
-            with _uploads.room_for(request, most):
-                return await handle(BoundedRequest(request, most))
+            with _uploads.counted(request, most) as counted:
+                return await handle(BoundedRequest(counted, most))
 
         return guarded
 

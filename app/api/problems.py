@@ -18,7 +18,7 @@ from ml.messages import InputError, TooLargeError
 
 MEDIA_TYPE = "application/problem+json"
 
-_CODES = {404: "not_found", 405: "method_not_allowed", 413: "body_too_large", 422: "invalid_request"}
+_CODES = {404: "not_found", 405: "method_not_allowed", 413: "body_too_large", 422: "invalid_request", 429: "busy"}
 
 _UNTRANSLATABLE = "22P05"
 

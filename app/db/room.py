@@ -92,7 +92,9 @@ def _hold_table(connection: Connection) -> None:
     if _holds_table(connection):
         return
     try:
-        connection.execute(text("INSERT INTO reserve SELECT generate_series(1, :rows)"), {"rows": _RESERVE_ROWS})
+        connection.exec_driver_sql("LOCK TABLE reserve IN EXCLUSIVE MODE")  # Replicas that start together hold one.
+        if not _holds_table(connection):
+            connection.execute(text("INSERT INTO reserve SELECT generate_series(1, :rows)"), {"rows": _RESERVE_ROWS})
         connection.commit()
     except DBAPIError:
         connection.rollback()

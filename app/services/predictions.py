@@ -34,6 +34,7 @@ from ml.tables.options import ReadOptions
 
 MOST_EXPLANATIONS = 50
 _FEW_PATIENTS = 8
+_MOST_WAITING_PATIENTS = 20_000
 _LEAST_LOAD = 6  # A request counts as so many patients at least.
 _QUICK_MODEL_BYTES = 48 * MEGABYTE
 _SESSION_BYTES = 8 * MEGABYTE  # What ONNX Runtime holds for a model, besides its weights.
@@ -74,7 +75,7 @@ class Predictions:
         self._context = context
         # Running the model and flushing the audit trail cost little more for eight patients than for one.
         self._batcher = Batcher(partial(self._answer_all, quick_only=True), linger=0.002)
-        self._large = Lanes(threads=2, capacity=20 * context.settings.max_patients, what="large predictions")
+        self._large = Lanes(threads=2, capacity=_MOST_WAITING_PATIENTS, what="large predictions")
         self._explaining = Lanes(threads=1, capacity=2 * MOST_EXPLANATIONS, what="explanations")
         # One thread loads every model. Spread over many, each one's heap would keep what evicted models had used.
         self._loader = ThreadPoolExecutor(1)

@@ -5,7 +5,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 import psutil
@@ -142,6 +142,26 @@ def test_no_upload_touches_the_temporary_folder_and_losing_that_folder_stops_not
     (reader,) = (each for each in psutil.Process(api.server.pid).children() if "app.isolation" in each.cmdline())
     reader.kill()
     until(lambda: upload(api, as_csv(clinic(60))).status_code == 201)
+
+
+def test_uploads_in_memory_are_bounded_by_what_has_come(embedded):
+    api = embedded.serve(max_megabytes=1)
+    start = (
+        f"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {api.key}\r\n".encode()
+        + b"Content-Length: 1040000\r\nContent-Type: multipart/form-data; boundary=x\r\n\r\n"
+        + b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\n'
+    )
+    with ExitStack() as stack:
+        stalled = [
+            stack.enter_context(socket.create_connection((api.base_url.host, api.base_url.port))) for _ in range(4)
+        ]
+        for connection in stalled:
+            connection.sendall(start)
+        ok(upload(api, incompressible(0.2)), 201)
+        for connection in stalled:
+            connection.sendall(b"1" * 1_000_000)
+        assert until(lambda: upload(api, incompressible(0.2)).headers.get("retry-after"))
+    until(lambda: upload(api, incompressible(0.2)).status_code == 201)
 
 
 @pytest.mark.parametrize("mishap", ["emptied", "removed", "without tables"])
