@@ -89,14 +89,14 @@ def fit_gaps(
     """`trials` has one for each fold's model, `movements` is by feature, and `values` are the rows as they were."""
     worth = _as_shares(movements)
     bands = _bands(trials, worth, complete_cutoffs)
-    # Gaps that were common in training are part of the model's figures, and no reason to abstain.
+    # Gaps that were common in training are part of the model's figures, and no cause for alarm.
     ordinary, usual = np.quantile(np.isnan(values) @ worth, [0.8, 0.99]) + 1e-6
     return Gaps(
         worth=worth.tolist(),
         auroc=auroc,
         bands=bands,
         widen_above=min(ordinary, BAND_EDGES[2]),
-        warn_above=_most_lost(bands, auroc, _WITHOUT_WARNING, otherwise=0.4),
+        warn_above=max(_most_lost(bands, auroc, _WITHOUT_WARNING, otherwise=0.4), ordinary),
         abstain_above=max(_most_lost(bands, auroc, _WITHOUT_ABSTAINING, otherwise=0.7), usual),
         most_missing=max(math.ceil(_NEARLY_ALL * len(worth)) - 1, int(np.isnan(values).sum(axis=1).max())),
     )

@@ -76,6 +76,15 @@ def test_a_gap_weighs_what_its_feature_is_worth():
     assert f"not {record.performance.metrics['auroc'].value:.2f}" in blind.abstention.message
 
 
+def test_a_gap_that_most_training_rows_had_is_no_cause_for_a_warning():
+    columns = clinic(600)
+    columns["age"] = [age if row % 5 < 2 else None for row, age in enumerate(columns["age"])]
+    predictor, record = fit(cohort_of(columns))
+    assert record.gaps.worth[0] > 0.2
+    assert ask(predictor, PATIENT | {"age": None}).warnings == []
+    assert ask(predictor, PATIENT | {"age": None, "crp": None}).warnings[0].code == "important_gaps"
+
+
 def test_values_that_stand_apart_set_neither_the_range_nor_the_mean():
     columns = clinic(400)
     mean_age = np.mean(columns["age"][3:])
