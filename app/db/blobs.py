@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 
@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from app.db import postgres, room
-from app.db.engine import scrub, sqlite_file
+from app.db.engine import is_full, scrub, sqlite_file
 from app.db.tables import Blob, BlobChunk, Dataset, ModelVersion, Validation, new_id, now
 from app.errors import DamagedError, NotFoundError
 
@@ -44,7 +44,10 @@ def staged(engine: Engine, *contents: bytes) -> Iterator[list[str]]:
                     connection.commit()
                     left -= len(chunk)
         yield ids
-    except BaseException:
+    except BaseException as error:
+        if is_full(error):
+            with suppress(SQLAlchemyError):
+                room.give_way(engine)
         _tidy(engine, ids, has_failed=True)
         raise
     _tidy(engine, ids)

@@ -69,6 +69,12 @@ def for_deleting(engine: Engine) -> None:
         _reserve_beside(file).unlink(missing_ok=True)
 
 
+def give_way(engine: Engine) -> None:
+    """After an upload has filled Postgres's disk, where even a new connection may need room."""
+    if not sqlite_file(engine):
+        _release_table(engine)
+
+
 def with_reserve(engine: Engine, write: Callable[[], Result]) -> Result:
     """On a full Postgres disk, give up the reserve and write again. SQLite's is kept for deleting."""
     try:

@@ -10,7 +10,7 @@ from tests.harness.api import ok
 from tests.harness.waiting import until
 from tests.synthetic import PATIENT, as_csv, clinic
 
-NETWORK = {"model": "mlp", "epochs": 2}
+NETWORK = {"model": "swin", "epochs": 2}
 
 
 @pytest.fixture

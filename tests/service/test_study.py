@@ -31,10 +31,10 @@ def text_of(response):
 
 def test_one_job_gives_each_site_left_out_and_the_latest_patients(api):
     columns = hospitals()
-    job = api.submit(api.upload(as_csv(columns)), "sited", site="centre", date="admitted")
+    job = api.submit(api.upload(as_csv(columns)), "travelling", site="centre", date="admitted")
     assert "3 sites in 'centre'" in job["study"]["sites"]
     api.succeeded(job)
-    version = ok(api.get("/v1/models/sited/versions/1"))
+    version = ok(api.get("/v1/models/travelling/versions/1"))
     assert (version["study"], "centre" in version["features"]) == (job["study"], False)
     assert [(each["site"], each["rows"]) for each in version["by_site"]] == [
         ("north", 200),
@@ -53,7 +53,7 @@ def test_one_job_gives_each_site_left_out_and_the_latest_patients(api):
     findings = {each["heading"]: each["is_reassuring"] for each in version["verdict"]}
     assert not findings["At a new site"]
     assert not findings["Trusting the risks"]
-    report = api.get("/v1/models/sited/versions/1/report")
+    report = api.get("/v1/models/travelling/versions/1/report")
     assert 'alt="With each left out of training"' in report.text
     assert "Each of the 3 sites" in text_of(report)
 
@@ -68,10 +68,10 @@ def test_sites_that_differ_only_by_chance_raise_no_alarm(api):
 def test_without_an_event_both_classes_have_figures_and_a_threshold_needs_one(api):
     columns = clinic()
     columns["outcome"] = [1 + (outcome == "ill") for outcome in columns["outcome"]]
-    version = api.train(as_csv(columns), "coded")
+    version = api.train(as_csv(columns), "one or two")
     assert (version["positive_class"], "diagnostic_rate" in version["metrics"]) == (None, False)
     assert all(each["curves"] for each in version["performance"]["by_class"])
-    evaluation = "/v1/models/coded/versions/1/evaluation"
+    evaluation = "/v1/models/one or two/versions/1/evaluation"
     problem(api.get(evaluation, params={"threshold": 0.1}), 422, "positive_class_needed")
     assert "'threshold'" in problem(api.get(evaluation, params={"treshold": 0.1}), 422, "invalid_request")
     figures = ok(api.get(evaluation, params={"threshold": 0.1, "positive_class": "2"}))["performance"]
