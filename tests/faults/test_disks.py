@@ -1,11 +1,12 @@
 """Disks that fill, temporary folders that vanish, and a database file that is emptied."""
 
 import gzip
+import select
 import shutil
 import socket
 import sqlite3
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 import psutil
@@ -154,14 +155,19 @@ def test_uploads_in_memory_are_bounded_by_what_has_come(embedded):
     )
     with ExitStack() as stack:
         stalled = [
-            stack.enter_context(socket.create_connection((api.base_url.host, api.base_url.port))) for _ in range(4)
+            stack.enter_context(socket.create_connection((api.base_url.host, api.base_url.port))) for _ in range(5)
         ]
         for connection in stalled:
             connection.sendall(start)
         ok(upload(api, incompressible(0.2)), 201)
         for connection in stalled:
-            connection.sendall(b"1" * 1_000_000)
-        assert until(lambda: upload(api, incompressible(0.2)).headers.get("retry-after"))
+            with suppress(ConnectionError):  # The one that is refused may be cut off.
+                connection.sendall(b"1" * 1_000_000)
+        # There is room for four. Which of the five is refused depends on the order in which they are read.
+        answered = until(lambda: select.select(stalled, [], [], 0)[0])
+        answer = answered[0].recv(4096)
+        assert answer.startswith(b"HTTP/1.1 429")
+        assert b"retry-after" in answer
     until(lambda: upload(api, incompressible(0.2)).status_code == 201)
 
 
