@@ -2,13 +2,15 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 
 from app import folders
 from ml.limits import Limits
+from ml.tables.options import usual_encoding
 
 
 class Settings(BaseSettings, Limits):
@@ -22,6 +24,7 @@ class Settings(BaseSettings, Limits):
     database_timeout_seconds: PositiveFloat = 5
     max_queued_jobs: PositiveInt = 100
     model_cache_megabytes: PositiveInt = 256
+    encoding: Annotated[str, AfterValidator(usual_encoding)] | None = None
 
     @cached_property
     def limits(self) -> Limits:

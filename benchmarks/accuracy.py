@@ -16,11 +16,11 @@ from benchmarks.runs import print_table, run_all
 from benchmarks.tables import Source
 from ml.bundle.format import Bundle
 from ml.bundle.predictor import Predictor
+from ml.columns.survey import in_natural_order
 from ml.evaluation.blend import fit_blend
 from ml.options import TrainingOptions
 from ml.prediction.answers import answer
 from ml.prediction.inputs import Inputs, read_rows
-from ml.schema.survey import in_natural_order
 from ml.tables.reading import read_table
 from ml.training.crossing import cross_train
 from ml.training.pipeline import assemble
@@ -39,7 +39,7 @@ def run_fold(source: Source, fold: int) -> dict[str, Any]:
 
     frame = source.frame()
     inputs = read_rows(cohort.schema, read_table(source.csv(test)))
-    draws = _draws(source, fold)[:, [frame.columns.get_loc(feature.name) for feature in cohort.schema.features]]
+    draws = _draws(source, fold)[:, [frame.columns.get_loc(each.column) for each in cohort.schema.variables]]
     blanked = {share: np.where(draws < share, np.nan, inputs.values) for share in SETS_BLANKED}
     outcomes = np.array(source.outcomes)
     by_learner = predictor.learner_log_probabilities(inputs.values)

@@ -57,4 +57,5 @@ def as_csv(columns, encoding="utf-8", **dialect):
 
 
 def cohort_of(columns, /, target="outcome", **spec):
-    return build_cohort(read_table(as_csv(columns)), CohortSpec(target=target, **spec))
+    data = columns if isinstance(columns, bytes) else as_csv(columns)
+    return build_cohort(read_table(data), CohortSpec(target=target, **spec))

@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -12,8 +13,26 @@ import httpx2
 from app.folders import default_data_dir, key_file
 from app.names import suggested_name
 from ml.messages import ExplainedError
+from ml.tables.options import ReadOptions
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @classmethod
+    def of(cls, file: Path, sheet: str | None, encoding: str | None, header_row: int | None) -> Self:
+        header = False if header_row == 0 else None
+        return cls(file.name, file.read_bytes(), ReadOptions(encoding, sheet, header, header_row=header_row or None))
+
+    def as_form(self, **more: str) -> dict[str, Any]:
+        given = {name: getattr(self.options, name) for name in ("encoding", "sheet", "header", "header_row")}
+        fields = {name: str(value) for name, value in given.items() if value is not None}
+        return {"files": {"file": (self.name, self.data)}, "data": fields | more}
 
 
 class Service:
@@ -50,11 +69,9 @@ class Service:
             raise ExplainedError("unexpected_answer", f"{self.url} answered {response.status_code}.")
         return response
 
-    def score(self, name: str, version: str, file: Path) -> bytes:
+    def score(self, name: str, version: str, upload: Upload) -> bytes:
         path = f"/v1/models/{segment(name)}/batch-predictions"
-        return self.call(
-            "POST", path, files={"file": (file.name, file.read_bytes())}, data={"version": version}
-        ).content
+        return self.call("POST", path, **upload.as_form(version=version)).content
 
 
 def segment(name: str) -> str:

@@ -5,7 +5,7 @@ import io
 
 from sklearn.datasets import load_breast_cancer
 
-from app.cli.client import Service
+from app.cli.client import Service, Upload
 from app.cli.display import console, train_and_show
 from ml import synthetic
 
@@ -23,11 +23,11 @@ def run_demo(service: Service) -> None:
     if WISCONSIN not in trained:
         console.rule("Breast Cancer Wisconsin (Diagnostic): real data, by Wolberg, Street and Mangasarian")
         request = {"name": WISCONSIN, "target": "diagnosis", "positive_class": "malignant"}
-        train_and_show(service, "wisconsin.csv", _wisconsin_csv(), request)
+        train_and_show(service, Upload("wisconsin.csv", _wisconsin_csv()), request)
     if SYNDROMES not in trained:
         console.rule("Seven diabetes syndromes: synthetic data, with no clinical meaning")
         request = {"name": SYNDROMES, "target": "syndrome"}
-        train_and_show(service, "synthetic-cohort.csv", synthetic.cohort_csv(), request)
+        train_and_show(service, Upload("synthetic-cohort.csv", synthetic.cohort_csv()), request)
 
     console.rule("A synthetic patient, aged 58, with thirst, night sweats and hot palms")
     answer = service.call("POST", f"/v1/models/{SYNDROMES}/predictions", json={"patients": [PATIENT]}).json()

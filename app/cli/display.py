@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from app.cli.client import Service, segment
+from app.cli.client import Service, Upload, segment
 from app.folders import open_private
 from app.reports.templating import METRIC_NAMES
 from ml.cohort.study import Study
@@ -21,25 +21,25 @@ from ml.messages import ExplainedError
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)  # A column may be named [red].
 
 
-def train_and_show(service: Service, filename: str, data: bytes, request: dict[str, Any]) -> None:
-    job = _submit(service, "/v1/jobs", filename, data, request)
+def train_and_show(service: Service, upload: Upload, request: dict[str, Any]) -> None:
+    job = _submit(service, "/v1/jobs", upload, request)
     for heading, statement, is_caution in Study(**job["study"]).statements:
-        console.print(_printable(f"{heading}: {statement}"), style="yellow" if is_caution else None)
-    _show_notices(job["notices"], style="yellow")
+        console.print(printable(f"{heading}: {statement}"), style="yellow" if is_caution else None)
+    show_notices(job["notices"], style="yellow")
     model = _wait_for(service, job)["model"]
     _show_version(service.call("GET", f"/v1/models/{segment(model['name'])}/versions/{model['version']}").json())
 
 
 def validate_and_show(
-    service: Service, version: str, file: Path, request: dict[str, Any], *, recalibrate: bool
+    service: Service, version: str, upload: Upload, request: dict[str, Any], *, recalibrate: bool
 ) -> None:
     """`version` is its address."""
-    job = _wait_for(service, _submit(service, f"{version}/validations", file.name, file.read_bytes(), request))
+    job = _wait_for(service, _submit(service, f"{version}/validations", upload, request))
     name, number = job["model"]["name"], job["model"]["version"]
     path = f"/v1/models/{segment(name)}/versions/{number}/validations/{job['id']}"
     validation = service.call("GET", path).json()
     console.print(f"\n{name}, version {number}, on {validation['rows']['used']:,} rows", style="bold")
-    _show_notices(validation["notices"], style="yellow")
+    show_notices(validation["notices"], style="yellow")
     _show_metrics(validation["metrics"])
     _show_verdict(validation["verdict"])
     console.print(f"The report is at {path}/report.")
@@ -48,14 +48,14 @@ def validate_and_show(
         _show_version(service.call("POST", f"{path}/recalibration").json())
 
 
-def _submit(service: Service, path: str, filename: str, data: bytes, request: dict[str, Any]) -> dict[str, Any]:
+def _submit(service: Service, path: str, upload: Upload, request: dict[str, Any]) -> dict[str, Any]:
     """Upload a table, and ask for a job on it."""
-    dataset = service.call("POST", "/v1/datasets", files={"file": (filename, data)}).json()
+    dataset = service.call("POST", "/v1/datasets", **upload.as_form()).json()
     missing = sum(column["missing"] for column in dataset["columns"])
     console.print(
         f"Read {dataset['rows']:,} rows and {len(dataset['columns'])} columns, with {missing:,} cells missing."
     )
-    _show_notices(dataset["notices"], style="dim")
+    show_notices(dataset["notices"], style="dim")
     try:
         return dict(service.call("POST", path, json=request | {"dataset_id": dataset["id"]}).json())
     except ExplainedError:
@@ -63,9 +63,9 @@ def _submit(service: Service, path: str, filename: str, data: bytes, request: di
         raise
 
 
-def _show_notices(notices: Iterable[dict[str, Any]], style: str) -> None:
+def show_notices(notices: Iterable[dict[str, Any]], style: str) -> None:
     for notice in notices:
-        console.print(_printable(f"  {notice['column'] or 'The file'}: {notice['message']}"), style=style)
+        console.print(printable(f"  {notice['column'] or 'The file'}: {notice['message']}"), style=style)
 
 
 def write_scores(csv: bytes, output: Path | None) -> None:
@@ -102,9 +102,9 @@ def _wait_for(service: Service, job: dict[str, Any]) -> dict[str, Any]:
 def _show_version(version: dict[str, Any]) -> None:
     positive = "" if version["positive_class"] is None else f" (positive class: {version['positive_class']})"
     console.print(f"\n{version['name']}, version {version['version']}", style="bold")
-    console.print(_printable(f"Predicts {version['target']}{positive} from {len(version['features'])} features."))
+    console.print(printable(f"Predicts {version['target']}{positive} from {len(version['features'])} features."))
     _show_metrics(version["metrics"])
-    console.print(_printable(version["method"]))
+    console.print(printable(version["method"]))
     if version["by_site"] or version["by_time"]:
         _show_held_out(version)
     if version["rows_removed_by_fold"] and not version["recalibration"]:
@@ -131,17 +131,17 @@ def _show_held_out(version: dict[str, Any]) -> None:
     for name, each in lines:
         figures = (each["metrics"].get(metric) for metric in ("auroc", "calibration_intercept"))
         cells = ("{value:.2f} ({low:.2f} to {high:.2f})".format(**figure) if figure else "–" for figure in figures)
-        table.add_row(Text(_printable(name)), f"{each['rows']:,}", *cells)
+        table.add_row(Text(printable(name)), f"{each['rows']:,}", *cells)
     console.print(table)
 
 
 def _show_verdict(findings: list[dict[str, Any]]) -> None:
     for each in findings:
         console.print(
-            _printable(f"{each['heading']}: {each['answer']}"), style=None if each["is_reassuring"] else "yellow"
+            printable(f"{each['heading']}: {each['answer']}"), style=None if each["is_reassuring"] else "yellow"
         )
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's text must not steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from rich.console import Console
 
 from app.cli import client, display
-from app.cli.client import DEFAULT_URL, Service
+from app.cli.client import DEFAULT_URL, Service, Upload
 from ml.messages import ExplainedError
 
 # Typer's own tracebacks print local variables, which may hold patients.
@@ -30,8 +30,11 @@ Version = Annotated[str, typer.Option(help="A version's number or an alias.")]
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 InputFile = Annotated[
-    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Excel, SPSS, Stata, SAS or Parquet.")
+    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Excel, SPSS, Stata, SAS, Parquet, JSON or HTML.")
 ]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet, or the file in a zip.")]
+Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as cp1252 or gbk.")]
+HeaderRow = Annotated[int | None, typer.Option(min=0, help="The line that names the columns, or 0 for none.")]
 OutputFile = Annotated[
     Path | None, typer.Option("--output", "-o", dir_okay=False, help="By default the CSV is printed.")
 ]
@@ -81,6 +84,9 @@ def train(
         list[str] | None, typer.Option(help="A job option, such as model=logistic. Repeat for more.")
     ] = None,
     job: Annotated[str, typer.Option(help="Any other fields of the job, as JSON.")] = "{}",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
     url: Url = DEFAULT_URL,
     data_dir: DataDir = None,
 ) -> None:
@@ -95,7 +101,7 @@ def train(
         "positive_class": positive_class,
     }
     request = client.job_request(file, given, option or [], job)
-    display.train_and_show(Service.find(url, data_dir), file.name, file.read_bytes(), request)
+    display.train_and_show(Service.find(url, data_dir), Upload.of(file, sheet, encoding, header_row), request)
 
 
 @commands.command()
@@ -107,12 +113,21 @@ def validate(
     recalibrate: Annotated[
         bool, typer.Option("--recalibrate", help="Also make a version that fits this table.")
     ] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
     url: Url = DEFAULT_URL,
     data_dir: DataDir = None,
 ) -> None:
     """Upload another labelled table to a running service, and show how a model does on it."""
     path = f"/v1/models/{client.segment(name)}/versions/{client.segment(version)}"
-    display.validate_and_show(Service.find(url, data_dir), path, file, client.job_fields(job), recalibrate=recalibrate)
+    display.validate_and_show(
+        Service.find(url, data_dir),
+        path,
+        Upload.of(file, sheet, encoding, header_row),
+        client.job_fields(job),
+        recalibrate=recalibrate,
+    )
 
 
 @commands.command()
@@ -121,21 +136,46 @@ def predict(
     file: InputFile,
     version: Version = "champion",
     output: OutputFile = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
     url: Url = DEFAULT_URL,
     data_dir: DataDir = None,
 ) -> None:
     """Score a file of patients with a running service's model."""
-    display.write_scores(Service.find(url, data_dir).score(name, version, file), output)
+    display.write_scores(
+        Service.find(url, data_dir).score(name, version, Upload.of(file, sheet, encoding, header_row)), output
+    )
 
 
 @commands.command()
 def score(
-    bundle: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], file: InputFile, output: OutputFile = None
+    bundle: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    file: InputFile,
+    output: OutputFile = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
 ) -> None:
     """Score a file with a downloaded bundle. Needs no service and no torch."""
     from ml.prediction.files import score_file
 
-    display.write_scores(score_file(bundle.read_bytes(), file.read_bytes()).csv, output)
+    upload = Upload.of(file, sheet, encoding, header_row)
+    display.write_scores(score_file(bundle.read_bytes(), upload.data, upload.options).csv, output)
+
+
+@commands.command()
+def preview(
+    file: InputFile,
+    columns: Annotated[str, typer.Option(help="Corrections to try, as JSON like a job's `columns`.")] = "{}",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+) -> None:
+    """Show how a file is read: its columns and its first rows. Needs no service."""
+    from app.cli.preview import show_preview
+
+    show_preview(Upload.of(file, sheet, encoding, header_row), columns)
 
 
 @commands.command()

@@ -13,12 +13,12 @@ from sqlalchemy.orm import Session
 
 from app.db import postgres, room
 from app.db.engine import is_full, scrub, sqlite_file
-from app.db.tables import Blob, BlobChunk, Dataset, ModelVersion, Validation, new_id, now
+from app.db.tables import Blob, BlobChunk, Dataset, DatasetFile, ModelVersion, Validation, new_id, now
 from app.errors import DamagedError, NotFoundError
 
 CHUNK_BYTES = 1024 * 1024
 _ABANDONED_AFTER = timedelta(hours=1)
-_OWNERS = (Dataset.table_id, ModelVersion.bundle_id, ModelVersion.scored_id, Validation.scored_id)
+_OWNERS = (Dataset.table_id, DatasetFile.blob_id, ModelVersion.bundle_id, ModelVersion.scored_id, Validation.scored_id)
 _UNOWNED = [~exists().where(owner == Blob.id) for owner in _OWNERS]
 
 log = logging.getLogger(__name__)
@@ -54,15 +54,18 @@ def staged(engine: Engine, *contents: bytes) -> Iterator[list[str]]:
 
 
 def read(session: Session, blob_id: str) -> bytes:
+    """Of one that has an owner. Erasing takes the chunks first, so one that has lost it may be part gone."""
+    return read_where(session, blob_id, ~and_(*_UNOWNED))
+
+
+def read_where(session: Session, blob_id: str, *conditions: ColumnElement[bool]) -> bytes:
     """A chunk at a time, so that no statement outlasts the database's timeout on a slow link."""
     own = BlobChunk.blob_id == blob_id
     positions = session.scalars(select(BlobChunk.position).where(own).order_by(BlobChunk.position)).all()
     data = b"".join(
         session.scalar(select(BlobChunk.data).where(own, BlobChunk.position == at)) or b"" for at in positions
     )
-    # Erasing takes the chunks first, so a blob that has lost its owner may be part gone.
-    is_owned = ~and_(*_UNOWNED)
-    if (expected := session.scalar(select(Blob.sha256).where(Blob.id == blob_id, is_owned))) is None:
+    if (expected := session.scalar(select(Blob.sha256).where(Blob.id == blob_id, *conditions))) is None:
         raise NotFoundError("just_deleted", "What this needs was deleted a moment ago.")
     if _digest(data) != expected:
         log.error("Blob %s does not match its checksum", blob_id)

@@ -127,6 +127,15 @@ class Dataset(Base):
     created_at: Mapped[Created]
 
 
+class DatasetFile(Base):
+    """The upload itself, where reading it took a decision that the user may want to change."""
+
+    __tablename__ = "dataset_files"
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), index=True)
+
+
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (

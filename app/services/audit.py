@@ -13,7 +13,7 @@ from app.services.context import Context, Page, Window, read_page
 
 Action = Literal[
     "upload", "train", "validate", "cancel", "register", "recalibrate", "promote", "roll_back", "remove_alias",
-    "predict", "score_file", "download", "review_labels", "delete_dataset", "delete_version",
+    "predict", "score_file", "download", "review_labels", "view_rows", "delete_dataset", "delete_version",
     "create_key", "revoke_key", "sign_in",
 ]  # fmt: skip
 

@@ -1,31 +1,68 @@
 """Uploaded tables."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session, undefer
 
 from app.db import blobs
-from app.db.tables import Dataset, Job, ModelVersion, Validation, VersionSource
+from app.db.tables import Dataset, DatasetFile, Job, ModelVersion, Validation, VersionSource
 from app.errors import ConflictError, NotFoundError
 from app.isolation import isolated
 from app.records import forgotten
 from app.services import audit, offloaded
 from app.services.context import Actor, Context, Page, Window, read_page
+from ml.columns.profiling import ColumnOverride
 from ml.tables.options import ReadOptions
 
 
 def create(context: Context, actor: Actor, *, data: bytes, name: str, options: ReadOptions) -> Dataset:
     upload = isolated(partial(offloaded.read_upload, data, options), len(data))
-    with blobs.staged(context.engine, upload.table) as (table_id,), context.session() as session, session.begin():
-        profile = upload.profile
-        dataset = Dataset(
-            name=name, rows=profile.rows, sha256=upload.sha256, profile=profile.model_dump(), table_id=table_id
-        )
+    return _store(context, actor, Dataset(name=name, sha256=upload.sha256), upload, data)
+
+
+def reread(context: Context, actor: Actor, *, dataset_id: str, options: ReadOptions) -> Dataset:
+    """A new dataset from the same file. Jobs and versions go on resting on the old one."""
+    with context.session() as session:
+        first = _found(session.get(Dataset, dataset_id))
+        file = session.get(DatasetFile, dataset_id)
+        data = blobs.read(session, file.blob_id if file else first.table_id)
+    if file is None:
+        data = isolated(partial(offloaded.as_file, data, options), len(data))
+    upload = isolated(partial(offloaded.read_upload, data, options), len(data))
+    return _store(context, actor, Dataset(name=first.name, sha256=first.sha256), upload, data)
+
+
+def _store(context: Context, actor: Actor, dataset: Dataset, upload: offloaded.Upload, file: bytes) -> Dataset:
+    contents = [upload.table, file] if upload.needs_file else [upload.table]
+    with (
+        blobs.staged(context.engine, *contents) as (table_id, *file_ids),
+        context.session() as session,
+        session.begin(),
+    ):
+        dataset.rows, dataset.profile, dataset.table_id = upload.profile.rows, upload.profile.model_dump(), table_id
         session.add(dataset)
         session.flush()
+        session.add_all(DatasetFile(dataset_id=dataset.id, blob_id=blob_id) for blob_id in file_ids)
         audit.record(session, audit.entry(actor.name, "upload", subject=dataset.id, rows=dataset.rows))
     return dataset
+
+
+def preview(
+    context: Context,
+    actor: Actor,
+    *,
+    dataset_id: str,
+    corrections: Mapping[str, ColumnOverride],
+    with_map: bool = False,
+) -> offloaded.Preview:
+    """The table as a job with these corrections would read it."""
+    with context.session() as session:
+        table = stored_table(session, dataset_id)
+    shown = isolated(partial(offloaded.preview, table, corrections, with_map=with_map), len(table))
+    audit.store(context.engine, [audit.entry(actor.name, "view_rows", subject=dataset_id, rows=len(shown.first_rows))])
+    return shown
 
 
 def get(context: Context, dataset_id: str) -> Dataset:
@@ -53,6 +90,15 @@ def delete(context: Context, actor: Actor, *, dataset_id: str) -> None:
     blobs.delete_owner(context.engine, partial(_delete, actor=actor, dataset_id=dataset_id))
 
 
+def delete_if_unused(context: Context, actor: Actor, *, dataset_id: str) -> None:
+    def deletion(session: Session) -> list[str | None]:
+        hold(session, dataset_id)
+        is_used = session.scalar(select(Job.id).filter_by(dataset_id=dataset_id).limit(1))
+        return [] if is_used else _delete(session, actor, dataset_id)
+
+    blobs.delete_owner(context.engine, deletion)
+
+
 def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]:
     dataset = hold(session, dataset_id)
     for job in session.scalars(select(Job).filter_by(dataset_id=dataset_id)).all():
@@ -60,7 +106,10 @@ def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]
             raise ConflictError("dataset_in_use", f"Job {job.id} needs this dataset. Wait for it, or cancel it.")
         session.execute(update(Job).filter_by(id=job.id).values(forgotten(job.request, job.error)))
     session.execute(update(VersionSource).filter_by(dataset_id=dataset_id).values(reading={}))
-    doomed: list[str | None] = [dataset.table_id]
+    doomed: list[str | None] = [
+        dataset.table_id,
+        session.scalar(select(DatasetFile.blob_id).filter_by(dataset_id=dataset_id)),
+    ]
     for owner, more in ((ModelVersion, {"label_review": None}), (Validation, {})):
         doomed += session.scalars(select(owner.scored_id).filter_by(dataset_id=dataset_id))
         session.execute(update(owner).filter_by(dataset_id=dataset_id).values(dataset_id=None, scored_id=None, **more))

@@ -14,11 +14,11 @@ from app.records import Recalibration, TrainingRequest, ValidationRequest, Valid
 from app.reports.evidence import Evidence
 from app.services import audit, datasets, lineage, offloaded, registry
 from app.services.context import Actor, Context, Page, Window, read_page
+from ml.columns.features import Feature
+from ml.columns.profiling import ColumnOverride
 from ml.evaluation import validation as external
 from ml.evaluation.external import ValidationSpec
 from ml.evaluation.scored import Decision
-from ml.schema.features import Feature
-from ml.schema.profiling import ColumnOverride
 
 
 def gather(
@@ -56,7 +56,7 @@ def gather(
         known: dict[str, Feature | ColumnOverride] = {**corrections}
         known |= {feature.name: feature for feature in record.table.features}
         readings = {column: known.get(column, ColumnOverride()) for column in subgroups}
-        work = partial(offloaded.measure_by, table, reading, readings, scored, decision)
+        work = partial(offloaded.measure_by, table, record.table, reading, readings, scored, decision)
         by_subgroup = isolated(work, len(table) + len(scored))
     validated_on = ValidationSummary.model_validate(stored.summary) if stored else None
     event = None if decision.positive is None else decision.classes[decision.positive]

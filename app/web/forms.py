@@ -9,8 +9,11 @@ from starlette.datastructures import FormData
 
 from app.api.problems import Problem, explain
 from app.records import About, TrainingRequest, ValidationRequest
+from ml.columns.features import Feature
+from ml.columns.profiling import ColumnOverride
 from ml.messages import ExplainedError
 from ml.options import TrainingOptions
+from ml.tables.options import Origin
 
 # What a person can mend by changing the form.
 REFUSALS = (ExplainedError, ValidationError)
@@ -31,6 +34,31 @@ def text(form: FormData, name: str) -> str:
 
 def file_fields(form: FormData) -> dict[str, Any]:
     return {name: value for name, value in form.items() if name != "csrf" and value != ""}
+
+
+def reading_fields(form: FormData, origin: Origin) -> dict[str, Any]:
+    fields = file_fields(form)
+    if fields.get("sheet", origin.sheet) != origin.sheet and fields.get("header_row") == str(origin.header_row):
+        del fields["header_row"]  # It was the other sheet's.
+    if fields.get("header") == "false":
+        fields.pop("header_row", None)
+    return fields
+
+
+def corrections(form: FormData, columns: Sequence[str]) -> dict[str, ColumnOverride]:
+    return {name: ColumnOverride(**override) for name, override in _overrides(form, columns).items()}
+
+
+def patient(form: FormData, features: Sequence[Feature]) -> dict[str, object]:
+    """Tick boxes come as a list. With none ticked, the answer is unknown."""
+    given: dict[str, object] = {}
+    for position, feature in enumerate(features):
+        field = f"feature-{position}"
+        if feature.kind == "choices":
+            given[feature.name] = [each for each in form.getlist(field) if isinstance(each, str)] or None
+        else:
+            given[feature.name] = text(form, field)
+    return given
 
 
 def training_request(form: FormData, dataset_id: str, columns: Sequence[str]) -> TrainingRequest:
@@ -84,6 +112,7 @@ def _override(form: FormData, position: int) -> dict[str, Any]:
         "kind": "number" if kind in _DECIMAL_KINDS else kind,
         "decimal": _DECIMAL_KINDS.get(kind),
         "missing": _items(text(form, f"missing-{position}")),
+        "unit": text(form, f"unit-{position}"),
         "confirmed": text(form, f"use-{position}") == "confirm",
     }
     return {name: value for name, value in override.items() if value}

@@ -12,7 +12,6 @@ from ml.cohort.outcome import match_classes
 from ml.evaluation.lineage import digests_of
 from ml.messages import ExplainedError
 from ml.prediction.inputs import read_rows
-from ml.schema.profiling import survey_column
 from ml.tables.table import Table
 
 revision = "0002"
@@ -74,10 +73,10 @@ def _source(session: Session, schema: Schema, dataset_id: str | None) -> dict[st
     if table_id is None:
         return {"dataset_id": None, "digests": b""}
     try:
-        table = Table.from_bytes(blobs.read(session, table_id))
+        table = Table.from_bytes(blobs.read_where(session, table_id))
     except ExplainedError:  # One damaged table must not keep the service from starting.
         return {"dataset_id": dataset_id, "digests": b""}
-    is_used = match_classes(survey_column(table, schema.target), schema) >= 0
+    is_used = match_classes(table, schema) >= 0
     return {"dataset_id": dataset_id, "digests": digests_of(read_rows(schema, table).values[is_used])}
 
 

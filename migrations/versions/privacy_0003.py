@@ -18,9 +18,9 @@ from ml.bundle.format import Bundle
 from ml.cohort import grouping, privacy
 from ml.cohort.cohort import Schema
 from ml.cohort.outcome import match_classes
+from ml.columns.profiling import survey_column
+from ml.columns.withheld import FEWEST_PATIENTS
 from ml.messages import ExplainedError, Notice
-from ml.schema.profiling import survey_column
-from ml.schema.withheld import FEWEST_PATIENTS
 from ml.tables.table import Table
 
 revision = "0003"
@@ -111,7 +111,7 @@ def _rarity(session: Session, schema: Schema, record: dict[str, Any]) -> Callabl
     if table := _training_table(session, record):
         keys = [survey_column(table, name).levels for name in schema.grouped_by]
         patients = grouping.link_rows(table.rows, keys)
-        used = np.flatnonzero(match_classes(survey_column(table, schema.target), schema) >= 0)
+        used = np.flatnonzero(match_classes(table, schema) >= 0)
 
         def counted(name: str) -> privacy.IsRare:
             rows = np.arange(table.rows) if name == schema.target else used
@@ -135,14 +135,14 @@ def _rarity(session: Session, schema: Schema, record: dict[str, Any]) -> Callabl
 def _training_table(session: Session, record: dict[str, Any]) -> Table | None:
     table_id = session.scalar(sa.select(_DATASETS.c.table_id).filter_by(id=record["request"]["dataset_id"]))
     try:
-        return Table.from_bytes(blobs.read(session, table_id)) if table_id else None
+        return Table.from_bytes(blobs.read_where(session, table_id)) if table_id else None
     except ExplainedError:
         return None
 
 
 def _mended_bundle(session: Session, version: Any, schema: Schema) -> str:
     try:
-        bundle = Bundle.from_bytes(blobs.read(session, version.bundle_id))
+        bundle = Bundle.from_bytes(blobs.read_where(session, version.bundle_id))
     except ExplainedError:  # One damaged bundle must not keep the service from starting.
         log.warning("The bundle of a version is damaged, and was left as it is")
         return str(version.bundle_id)

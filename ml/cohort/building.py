@@ -9,18 +9,21 @@ from ml.cohort.patients import Patients, Sample, find_patients
 from ml.cohort.predictors import Predictors, choose_predictors, without_rare_text
 from ml.cohort.spec import CohortSpec
 from ml.cohort.splits import FOLDS
+from ml.columns import events
+from ml.columns.kinds import infer_kind
+from ml.columns.profiling import Column, read_columns, survey_column
+from ml.columns.survey import Survey
 from ml.limits import Limits
-from ml.messages import InputError, Notice, listing, quote
-from ml.schema.kinds import infer_kind
-from ml.schema.profiling import Column, read_columns, survey_column
-from ml.schema.survey import Survey
+from ml.messages import InputError, Notice, TooLargeError, listing, quote
 from ml.tables.table import Table
 from ml.types import Integers
 
 
 def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -> Cohort:
     _check_names(table, spec)
-    notices = corrections.check_missing_codes(table, spec.columns)
+    uncollected = events.find_uncollected(table, spec.target)
+    table = events.carried_forward(table, uncollected)
+    notices = [*events.notices_of(uncollected), *corrections.check_missing_codes(table, spec.columns)]
     target = _surveyed(table, spec, spec.target)
     if target.unrecorded and infer_kind(target)[0] in ("boolean", "number"):  # As the profile has reported.
         target = Survey(target.name, target.cells, [*target.missing_codes, *target.unrecorded])
@@ -29,12 +32,13 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     labels = outcome.labels[used]
 
     columns = _read_corrected(table, spec)
+    _check_width(columns, table.rows, limits or Limits())
     predictors = choose_predictors(table, spec, columns, used, labels)
     likely_sites = [name for name, column in columns.items() if column.looks_like_site]
     site = spec.site or next((name for name in likely_sites if name != spec.group), None)
     site_of_row = _surveyed(table, spec, site).levels[used] if site else None
     others = {name: column for name, column in columns.items() if name not in (spec.site, spec.date)}
-    sample = Sample(table, others, spec.columns, predictors.features, used, predictors.values, labels, site_of_row)
+    sample = Sample(table, others, spec.columns, predictors.variables, used, predictors.values, labels, site_of_row)
     patients = find_patients(sample, group=spec.group, excluded=spec.exclude, independent=spec.independent_rows)
     if patients.questions:
         raise patients.questions[0]
@@ -59,6 +63,7 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
         missing_outcomes=target.missing_codes,
         left_out_classes=spec.exclude_classes,
         grouped_by=sorted(grouped_by),
+        uncollected=events.of_many_participants(table, uncollected),
         columns=list(table.columns),
         identifiers=[name for name, each in others.items() if each.profile.kind == "identifier" or name in grouped_by],
     )
@@ -123,6 +128,16 @@ def _read_corrected(table: Table, spec: CohortSpec) -> dict[str, Column]:
         else:
             corrections.check_effect(columns[name], correction, spec.set_apart.get(name))
     return columns
+
+
+def _check_width(columns: dict[str, Column], rows: int, limits: Limits) -> None:
+    width = sum(len(column.feature.variables) for column in columns.values() if column.feature)
+    if width > limits.max_columns or rows * width > limits.max_bytes:
+        raise TooLargeError(
+            "too_many_columns",
+            f"With a column for each choice the table has {width:,}, which is past the limits. Set the `kind` of "
+            "some columns of choices to text.",
+        )
 
 
 def _check_patients(classes: list[str], patients: Patients, labels: Integers) -> None:

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import accumulate
+from typing import Any, Self
 
+from pydantic import field_validator
+
+from ml.cells.rules import Format
 from ml.cohort.holdouts import Holdout
 from ml.cohort.study import Study
+from ml.columns.events import Uncollected
+from ml.columns.features import CategoryFeature, Feature
+from ml.columns.variable import Variable
+from ml.columns.withheld import Withheld
 from ml.messages import Notice
-from ml.schema.features import CategoryFeature, Feature
-from ml.schema.withheld import Withheld
 from ml.types import Flags, Floats, Frozen, Integers
 
 
@@ -30,6 +36,28 @@ class Schema(Frozen):
     """Every column of the training table, in order."""
     identifiers: list[str]
     grouped_by: list[str]
+    uncollected: Uncollected = {}
+    """For each event of a long export, the features that take a participant's latest earlier value."""
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _mark_format_1(cls, features: list[Any]) -> list[Any]:
+        return [{"trained_under": 1} | each if isinstance(each, dict) else each for each in features]
+
+    @property
+    def trained_under(self) -> Format:
+        return self.features[0].trained_under
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """What the learners read, in the order of a row's values."""
+        return [variable for feature in self.features for variable in feature.variables]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each feature's variables stand in a row."""
+        ends = list(accumulate(len(feature.variables) for feature in self.features))
+        return list(map(slice, [0, *ends], ends))
 
     @cached_property
     def known_names(self) -> frozenset[str]:
@@ -40,7 +68,7 @@ class Schema(Frozen):
         """For showing, not for reading cells. A digest would let a guess at a patient's text be checked."""
         features = [
             each.model_copy(
-                update={"withheld": None} | ({"categories": each.shown} if isinstance(each, CategoryFeature) else {})
+                update={"withheld": None} | ({"categories": each.labels} if isinstance(each, CategoryFeature) else {})
             )
             for each in self.features
         ]

@@ -3,12 +3,22 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
+from ml.cells import quantities, words
+from ml.columns.profiling import Column, ColumnOverride, read_columns
 from ml.messages import InputError, Notice, listing, quote, suggestion
-from ml.schema import words
-from ml.schema.profiling import Column, ColumnOverride
 from ml.tables.table import Table
 
 _SEPARATORS = re.compile(r"[,;，；、/|\s]+")
+
+
+def read_corrected(table: Table, corrections: Mapping[str, ColumnOverride]) -> tuple[dict[str, Column], list[Notice]]:
+    """Before there is a job, to show what its corrections would do."""
+    check_names(table.columns, {"columns": corrections})
+    notices = check_missing_codes(table, corrections)
+    columns = read_columns(table, corrections)
+    for name, correction in corrections.items():
+        check_effect(columns[name], correction, set_apart_as=None)
+    return columns, notices
 
 
 def check_names(
@@ -27,7 +37,8 @@ def check_missing_codes(table: Table, corrections: Mapping[str, ColumnOverride])
     for name, correction in corrections.items():
         if not correction.missing:
             continue
-        held = set(map(words.key, table.columns[name].distinct))
+        folded = set(map(words.fold, table.columns[name].distinct))
+        held = {*map(words.by_value, folded), *map(quantities.number_part, folded)}
         unused = [code for code in correction.missing_codes if words.key(code) not in held]
         for code in unused:
             parts = [part for part in _SEPARATORS.split(code) if part]
@@ -46,8 +57,9 @@ def check_missing_codes(table: Table, corrections: Mapping[str, ColumnOverride])
 def check_effect(column: Column, correction: ColumnOverride, set_apart_as: str | None) -> None:
     """`set_apart_as` is the field of the job that keeps this column from being a feature, if any."""
     name, kind = column.profile.name, column.profile.kind
-    if correction.decimal and kind not in ("number", "empty"):
-        raise _refusal(name, f"`decimal` is for numbers, and its kind is {kind}. Set its `kind` to number too.")
+    if (correction.decimal or correction.unit) and kind not in ("number", "empty"):
+        field = "decimal" if correction.decimal else "unit"
+        raise _refusal(name, f"`{field}` is for numbers, and its kind is {kind}. Set its `kind` to number too.")
     if not correction.confirmed:
         return
     if set_apart_as:
@@ -58,7 +70,12 @@ def check_effect(column: Column, correction: ColumnOverride, set_apart_as: str |
 
 
 def check_target(name: str, correction: ColumnOverride) -> None:
-    if correction.kind not in (None, "category", "boolean") or correction.decimal or correction.confirmed:
+    if (
+        correction.kind not in (None, "category", "boolean")
+        or correction.decimal
+        or correction.unit
+        or correction.confirmed
+    ):
         raise _refusal(name, "It is the outcome, which is always read as classes. Only `missing` can correct it.")
 
 

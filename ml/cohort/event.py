@@ -2,8 +2,8 @@
 
 import re
 
-from ml.schema import words
-from ml.schema.identifiers import name_words
+from ml.cells import words
+from ml.columns.names import name_words
 
 _ILL = re.compile(
     r"dead|died?|deaths?|deceased|expired|fatal|malignan(t|cy)|cancer|pos|positive?|sick|ill|diseased?|abnormal"

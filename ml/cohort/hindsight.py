@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import stats
 
+from ml.columns.names import name_words
+from ml.columns.variable import Variable
 from ml.messages import InputError, listing, quote
-from ml.schema.features import CategoryFeature, Feature, NumberFeature
-from ml.schema.identifiers import name_words
 from ml.types import Floats, Integers
 
 # Names are matched with their spaces taken out, so that rfstime and RFS_Time are one.
@@ -45,23 +45,31 @@ _CENSORING = (
 )
 
 
-def follow_up_times(target: str, columns: Mapping[str, tuple[Feature, Floats]], labels: Integers) -> list[str]:
-    """Those of the columns that are likely the time until the outcome, or until the patient was last seen."""
-    return [name for name, (feature, values) in columns.items() if _is_follow_up(feature, target, values, labels)]
+def follow_up_times(target: str, variables: Mapping[Variable, Floats], labels: Integers) -> list[str]:
+    """The columns that are likely the time until the outcome, or until the patient was last seen."""
+    return [
+        each.column
+        for each, values in variables.items()
+        if not each.part and _is_follow_up(each, target, values, labels)
+    ]
 
 
-def other_outcomes(columns: Mapping[str, tuple[Feature, Floats]], labels: Integers, follow_ups: list[str]) -> list[str]:
+def other_outcomes(variables: Mapping[Variable, Floats], labels: Integers, follow_ups: list[str]) -> list[str]:
     """Those that are likely another outcome, and say something of this one."""
-    found = []
-    for name, (feature, values) in columns.items():
-        compact = _compact(name)
+    found: list[str] = []
+    for variable, values in variables.items():
+        name, compact = variable.column, _compact(variable.column)
+        answers = [answer for answer in (*variable.categories, variable.part) if answer]
         is_death = bool(_DEATH_COLUMN.fullmatch(compact))
-        if isinstance(feature, CategoryFeature):
-            is_death |= any(_DEATH_WORD.fullmatch(category.casefold()) for category in feature.shown)
+        is_death |= any(_DEATH_WORD.fullmatch(answer.casefold()) for answer in answers)
         # A relapse can be history. Beside a follow-up time it is what the patient was followed for.
         is_endpoint = bool(follow_ups) and bool(_ENDPOINT_COLUMN.fullmatch(compact))
         is_timed = any(_is_time_to(compact, _compact(time)) for time in follow_ups)
-        if (is_death or is_endpoint or is_timed) and name not in follow_ups and _is_associated(values, labels):
+        if (
+            (is_death or is_endpoint or is_timed)
+            and name not in (*follow_ups, *found)
+            and _is_associated(values, labels)
+        ):
             found.append(name)
     return found
 
@@ -86,20 +94,20 @@ def refuse(follow_ups: list[str], outcomes: list[str]) -> None:
         )
 
 
-def _is_follow_up(feature: Feature, target: str, values: Floats, labels: Integers) -> bool:
+def _is_follow_up(variable: Variable, target: str, values: Floats, labels: Integers) -> bool:
     known = ~np.isnan(values)
     times, labels = values[known], labels[known]
     distinct = len(np.unique(times))
     if distinct < 3 or np.mean(times < 0) > 0.02:
         return False
-    name, outcome, spaced = _compact(feature.name), _compact(target), name_words(feature.name)
+    name, outcome, spaced = _compact(variable.name), _compact(target), name_words(variable.name)
     if (
         _FOLLOW_UP.fullmatch(name)
         or _is_time_to(outcome, name)
         or (_FOLLOWING.search(spaced) and _A_SPAN.search(spaced))
     ):
         return True
-    if not isinstance(feature, NumberFeature) or distinct < 6:
+    if variable.kind != "number" or distinct < 6:
         return False
     is_status = bool(_STATUS.fullmatch(outcome))
     if _BARE_TIME.fullmatch(name):

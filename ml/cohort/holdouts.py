@@ -5,12 +5,12 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from ml.cells import words
+from ml.columns import freezing
+from ml.columns.kinds import infer_kind
+from ml.columns.survey import Survey, commonest, in_natural_order
+from ml.columns.withheld import FEWEST_PATIENTS
 from ml.messages import InputError, quote
-from ml.schema import freezing, words
-from ml.schema.features import column_values
-from ml.schema.kinds import infer_kind
-from ml.schema.survey import Survey, commonest, in_natural_order
-from ml.schema.withheld import FEWEST_PATIENTS
 from ml.types import Flags, Floats, Integers
 
 MOST_SITES = 100
@@ -35,7 +35,7 @@ class Holdout:
 
 def leave_sites_out(survey: Survey, used: Integers, groups: Integers) -> list[Holdout]:
     """A patient who was seen at a site that is left out is not trained on anywhere else either."""
-    keys = np.array([words.key(text) if text in survey.texts else "" for text in survey.cells.distinct])
+    keys = np.array([survey.key(text) if text in survey.texts else "" for text in survey.cells.distinct])
     levels, by_text = np.unique(keys, return_inverse=True)
     by_row = by_text[survey.cells.codes[used]]
     present = {commonest(survey.spellings[levels[at]]): at for at in np.unique(by_row) if levels[at]}
@@ -82,7 +82,9 @@ def _days(survey: Survey) -> Floats:
     elif are_numbers and all(10_000 < count < 80_000 for count in numbers.values()):
         days = {text: count // 1 - _EXCEL_DAYS_TO_EPOCH for text, count in numbers.items()}
     elif infer_kind(survey)[0] == "date":
-        return column_values(freezing.freeze_date(survey, [], are_recent=True).read, survey.cells)
+        return freezing.freeze_date(survey, freezing.Notes(survey.name), are_recent=True).read_column(survey.cells)[
+            :, 0
+        ]
     else:
         raise InputError("wrong_date", f"`date` needs dates or years, and {quote(survey.name)} holds neither.")
     return np.array([days.get(words.fold(text), np.nan) for text in survey.cells.distinct])[survey.cells.codes]

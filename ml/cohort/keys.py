@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ml.schema import words
-from ml.schema.survey import Survey
+from ml.cells import words
+from ml.columns.survey import Survey
 from ml.types import Integers
 
 _PLACEHOLDER = re.compile(r"0+|9{2,}|-[19]+|none|x+")

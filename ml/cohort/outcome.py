@@ -1,19 +1,22 @@
 """The outcome column as classes."""
 
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
+from ml.cells import words
+from ml.cells.rules import RULES, Format
+from ml.cells.spellings import Spellings
 from ml.cohort.cohort import Schema
 from ml.cohort.event import event_among, healthy_among
 from ml.cohort.spec import CohortSpec
+from ml.columns.names import name_words
+from ml.columns.survey import Survey, commonest, in_natural_order
 from ml.limits import Limits
 from ml.messages import InputError, listing, quote, suggestion
-from ml.schema import words
-from ml.schema.identifiers import name_words
-from ml.schema.survey import Survey, commonest, in_natural_order
+from ml.tables.table import Table
 from ml.types import Integers
 
 FEWEST_ROWS = 5  # One for each fold.
@@ -30,14 +33,14 @@ class Outcome:
 
 
 def read_outcome(survey: Survey, spec: CohortSpec, limits: Limits) -> Outcome:
-    is_boolean = words.are_booleans(set(survey.spellings) - {words.key(name) for name in spec.exclude_classes})
+    class_key = _class_keys(survey.folded.keys() - set(map(words.fold, spec.exclude_classes)))
     spellings: dict[str, Counter[str]] = {}
-    for key, counts in survey.spellings.items():
-        spellings.setdefault(class_key(key, is_boolean), Counter()).update(counts)
+    for text, rows_of_text in survey.texts.items():
+        spellings.setdefault(class_key(text), Counter())[survey.matching.label(text)] += rows_of_text
     names = {key: commonest(counts) for key, counts in spellings.items()}
 
     def find(name: str) -> str:
-        if (key := class_key(name, is_boolean)) not in names:
+        if (key := class_key(name)) not in names:
             hint = suggestion(name, list(names.values()))
             raise InputError("unknown_class", f"Column {quote(survey.name)} has no class {quote(name)}. {hint}")
         return names[key]
@@ -60,29 +63,34 @@ def read_outcome(survey: Survey, spec: CohortSpec, limits: Limits) -> Outcome:
     return Outcome(classes, positive, healthy, np.array(by_text)[survey.cells.codes])
 
 
-def match_classes(survey: Survey, schema: Schema) -> Integers:
+def match_classes(table: Table, schema: Schema) -> Integers:
     """Another table's outcomes as a model's classes."""
-    is_boolean = words.are_booleans(set(map(words.key, schema.classes)))
-    named = [
-        *((name, NO_OUTCOME) for name in schema.missing_outcomes),
-        *((name, LEFT_OUT) for name in schema.left_out_classes),
-    ]
-    known = {class_key(name, is_boolean): label for name, label in (*named, *zip(schema.classes, count()))}
-    for text in survey.texts:
-        if schema.withheld_outcomes and (label := schema.withheld_outcomes.meaning_of(words.key(text))) is not None:
-            known[class_key(text, is_boolean)] = label
-        if class_key(text, is_boolean) not in known:
-            raise InputError(
-                "unknown_class",
-                f"Row {survey.cells.first_row(text)} has the outcome {quote(text)}, which the model does not know. "
-                f"{suggestion(text, schema.classes)}",
-            )
-    by_text = [
-        known[class_key(text, is_boolean)] if text in survey.texts else NO_OUTCOME for text in survey.cells.distinct
-    ]
-    labels = np.array(by_text)[survey.cells.codes]
+    cells, rules = table.columns[schema.target], RULES[schema.trained_under]
+    declared = set(map(rules.key, table.declared_missing.get(schema.target, ())))
+    class_key = _class_keys(set(map(rules.fold, schema.classes)), schema.trained_under)
+    known = {class_key(name): NO_OUTCOME for name in schema.missing_outcomes}
+    known |= {class_key(name): LEFT_OUT for name in schema.left_out_classes}
+    known |= {class_key(name): label for label, name in enumerate(schema.classes)}
+
+    def label_of(text: str) -> int:
+        if rules.fold(text) in rules.missing or rules.key(text) in declared:
+            return NO_OUTCOME
+        if class_key(text) in known:
+            return known[class_key(text)]
+        if schema.withheld_outcomes and (label := schema.withheld_outcomes.meaning_of(rules.key(text))) is not None:
+            return label
+        if rules.fold(text) in rules.not_recorded:
+            return NO_OUTCOME
+        raise InputError(
+            "unknown_class",
+            f"Row {cells.first_row(text)} has the outcome {quote(text)}, which the model does not know. "
+            f"{suggestion(text, schema.classes)}",
+        )
+
+    by_text = list(map(label_of, cells.distinct))
+    labels = np.array(by_text)[cells.codes]
     if len(np.unique(labels[labels >= 0])) < 2:
-        raise InputError("one_class", f"Column {quote(survey.name)} needs rows of two classes or more.")
+        raise InputError("one_class", f"Column {quote(schema.target)} needs rows of two classes or more.")
     return labels
 
 
@@ -90,17 +98,23 @@ def is_same_outcome(one: tuple[str, list[str]], other: tuple[str, list[str]]) ->
     """Each is a column's name and its classes. A later table may spell them otherwise, or gain or lose a class."""
 
     def keys(classes: list[str]) -> set[str]:
-        is_boolean = words.are_booleans(set(map(words.key, classes)))
-        return {class_key(name, is_boolean) for name in classes}
+        return set(map(_class_keys(set(map(words.fold, classes))), classes))
 
     shared = keys(one[1]) & keys(other[1])
     return name_words(one[0]) == name_words(other[0]) and len(shared) > min(len(one[1]), len(other[1])) / 2
 
 
-def class_key(text: str, is_boolean: bool) -> str:
-    key = words.key(text)
-    truth = words.truth(key) if is_boolean else None
-    return key if truth is None else str(int(truth))
+def _class_keys(folded: Collection[str], trained_under: Format = 2) -> Callable[[str], str]:
+    """What the spellings of one class share, among these classes."""
+    is_boolean = words.are_booleans(set(map(words.by_value, folded)))
+    spellings = Spellings.among(folded) if trained_under > 1 and not is_boolean else Spellings()
+
+    def class_key(text: str) -> str:
+        key = spellings.key(RULES[trained_under].fold(text))
+        truth = words.truth(key) if is_boolean else None
+        return key if truth is None else str(int(truth))
+
+    return class_key
 
 
 def _check_counts(survey: Survey, rows: dict[str, int], limits: Limits) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 from ml.cohort import alike_rows, grouping, keys
 from ml.cohort.likeness import MOST_COLUMNS, as_points, likeness_of_sharers, some
 from ml.cohort.splits import FOLDS
+from ml.columns.identifiers import could_number_patients, is_named_like_identifier
+from ml.columns.profiling import DOUBTFUL, Column, ColumnOverride, survey_column
+from ml.columns.survey import Survey
+from ml.columns.variable import Variable
 from ml.messages import InputError, Notice, listing, quote
-from ml.schema.features import CategoryFeature, Feature
-from ml.schema.identifiers import could_number_patients, is_named_like_identifier
-from ml.schema.profiling import Column, ColumnOverride, survey_column
-from ml.schema.survey import Survey
 from ml.tables.table import Table
 from ml.types import Flags, Floats, Integers
 
@@ -32,7 +32,7 @@ class Sample:
     table: Table
     columns: Mapping[str, Column]  # Without those of the outcome, the site and the date.
     corrections: Mapping[str, ColumnOverride]
-    features: list[Feature]
+    variables: list[Variable]
     used: Integers  # Positions in the table.
     values: Floats
     labels: Integers
@@ -72,7 +72,7 @@ class _Search:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         self.patients = Patients(np.arange(len(sample.used)))
-        self.compared = some(len(sample.features), MOST_COLUMNS)
+        self.compared = some(len(sample.variables), MOST_COLUMNS)
         self.points = as_points(sample.values[:, self.compared])
         commonest = np.argsort(-np.bincount(sample.labels))[:10]
         self.outcomes = (sample.labels[:, None] == commonest).astype(np.float32)
@@ -80,7 +80,7 @@ class _Search:
 
     def follow_identifiers(self, group: str | None, excluded: Collection[str]) -> None:
         """Excluding an identifier as a feature does not stop it from keeping a patient whole."""
-        features = {feature.name for feature in self.sample.features}
+        features = {variable.column for variable in self.sample.variables}
         unused = {name: column for name, column in self.sample.columns.items() if name not in features}
         roles = {name: column.role or column.profile.kind for name, column in unused.items()}
         if group is not None:
@@ -117,7 +117,7 @@ class _Search:
         if is_named_like_identifier(name) and self._marks_patients(levels):
             self._link(name, levels)
         elif not is_moot:
-            self._ask("identifier_or_code", f"Column {quote(name)}: {self.sample.columns[name].doubt}")
+            self._ask("identifier_or_code", f"Column {quote(name)}: {DOUBTFUL}")
 
     def _levels(self, survey: Survey, *, is_patient_key: bool) -> Integers:
         """For each row in use."""
@@ -174,16 +174,16 @@ class _Search:
     def question_features(self) -> None:
         """No list of names is complete, so an identifier may have been taken for a feature."""
         is_first = _first_rows(self.patients.groups)
-        for position, feature in enumerate(self.sample.features):
-            values, correction = self.sample.values[:, position], self.sample.corrections.get(feature.name)
+        for position, variable in enumerate(self.sample.variables):
+            values, correction = self.sample.values[:, position], self.sample.corrections.get(variable.column)
             if correction and correction.kind:
                 continue
-            if not could_number_patients(feature.name, values, isinstance(feature, CategoryFeature)):
+            if not could_number_patients(variable.name, values, variable.kind == "category"):
                 continue
             if self._marks_patients(np.where(is_first, alike_rows.levels_of(values), -1), but=position):
                 self._ask(
                     "identifier_or_code",
-                    f"Column {quote(feature.name)}: Rows that share a value are far more alike than strangers. Name "
+                    f"Column {quote(variable.column)}: Rows that share a value are far more alike than strangers. Name "
                     "it as `group` if it identifies patients, or set its `kind` to category or number.",
                 )
 
@@ -204,7 +204,7 @@ class _Search:
             self._join_or_ask(runs, "Rows that resemble the one above far more than a stranger would")
         elif traits:
             positions, levels = traits
-            names = " and ".join(quote(self.sample.features[self.compared[at]].name) for at in positions)
+            names = " and ".join(quote(self.sample.variables[self.compared[at]].name) for at in positions)
             groups = grouping.link_rows(len(levels), [self.patients.groups, levels])
             self._join_or_ask(groups, f"Rows with the same {names} as another")
             self.unplaced[names] = levels < 0

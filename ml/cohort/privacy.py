@@ -3,23 +3,24 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from ml.cells import grades, numbers, units, words
+from ml.cells.rules import RULES, Rules
 from ml.cohort.cohort import Schema
 from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME
+from ml.columns.features import CategoryFeature, Feature, PairFeature
+from ml.columns.features.base import MEANS_MISSING
+from ml.columns.withheld import FEWEST_PATIENTS, Withheld
 from ml.messages import Notice, quote
-from ml.schema import numbers, words
-from ml.schema.features import MEANS_MISSING, CategoryFeature, Feature
-from ml.schema.withheld import FEWEST_PATIENTS, Withheld
 from ml.tables.table import Cells
-from ml.types import Floats, Frozen, Integers
+from ml.types import Floats, Integers
 
 WITHHELD = "(withheld)"
 
 IsRare = Callable[[str], bool]
-AnyFeature = TypeVar("AnyFeature", bound=Frozen)
 
 _QUOTED = re.compile(r"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)""")
 
@@ -41,51 +42,56 @@ def is_everyday(text: str) -> bool:
     return key in words.NOT_RECORDED or words.is_missing(key) or words.truth(key) is not None
 
 
+def _is_notation(text: str) -> bool:
+    folded = words.fold(text)
+    return units.known(folded) is not None or grades.grade(folded) is not None
+
+
 def _is_short_number(text: str) -> bool:
     """A code such as 999, or a limit such as <0.5. A long one may be a telephone or a record's number."""
     digits = re.sub(r"\D", "", text)
     return numbers.scan(words.fold(text)) is not None and (len(digits) <= 5 or len(set(digits)) == 1)
 
 
-def without_rare_categories(
-    feature: CategoryFeature, values: Floats, is_rare: IsRare
-) -> tuple[CategoryFeature, Floats]:
+def without_rare_labels(feature: Feature, values: Floats, patients: Integers) -> Feature:
     """They become unknown, in training as at prediction, so that nothing is learnt of them either."""
-    is_kept = np.array([name is not None and not is_rare(name) for name in feature.categories], bool)
-    positions = np.append(np.where(is_kept, is_kept.cumsum() - 1, np.nan), np.nan)
-    kept = [name for name, keep in zip(feature.categories, is_kept, strict=True) if keep]
-    recoded = positions[np.nan_to_num(values, nan=-1).astype(int)]
-    return _rebuilt(feature, categories=kept), recoded
+    rows, positions = feature.uses_of_labels(values)
+    pairs = np.unique(positions.astype(np.int64) * (patients.max() + 1) + patients[rows])
+    counts = np.bincount(pairs // (patients.max() + 1), minlength=len(feature.labels))
+    kept = {
+        name
+        for name, count in zip(feature.labels, counts, strict=True)
+        if count >= FEWEST_PATIENTS or is_everyday(name)
+    }
+    return feature if len(kept) == len(feature.labels) else feature.keeping(kept)
 
 
 def withhold_texts(feature: Feature, is_rare: IsRare) -> Feature:
     """The feature reads every cell as before, but knows its rare words by their digests only."""
     meanings, changes = {}, dict[str, Any]()
-    if isinstance(feature, CategoryFeature):
+    if isinstance(feature, CategoryFeature) and feature.trained_under == 1:  # A later one never learns them.
         rare = {at: name for at, name in enumerate(feature.categories) if name is not None and is_rare(name)}
-        meanings = {words.key(name): at for at, name in rare.items()}
+        meanings = {feature.rules.key(name): at for at, name in rare.items()}
         changes["categories"] = [None if at in rare else name for at, name in enumerate(feature.categories)]
-    changes["missing_codes"], codes = _parted(feature.missing_codes, is_rare)
-    return _rebuilt(feature, **changes, withheld=Withheld.of(meanings | dict.fromkeys(codes, MEANS_MISSING)))
+    if isinstance(feature, PairFeature):
+        changes["parts"] = tuple(withhold_texts(part, is_rare) for part in feature.parts)
+    changes["missing_codes"], codes = _parted(feature.missing_codes, is_rare, feature.rules)
+    return feature.changed(**changes, withheld=Withheld.of(meanings | dict.fromkeys(codes, MEANS_MISSING)))
 
 
 def withhold_outcomes(schema: Schema, is_rare: IsRare) -> Schema:
-    missing, missing_keys = _parted(schema.missing_outcomes, is_rare)
-    left_out, left_out_keys = _parted(schema.left_out_classes, is_rare)
+    rules = RULES[schema.trained_under]
+    missing, missing_keys = _parted(schema.missing_outcomes, is_rare, rules)
+    left_out, left_out_keys = _parted(schema.left_out_classes, is_rare, rules)
     withheld = Withheld.of(dict.fromkeys(missing_keys, NO_OUTCOME) | dict.fromkeys(left_out_keys, LEFT_OUT))
     changes = {"missing_outcomes": missing, "left_out_classes": left_out, "withheld_outcomes": withheld}
     return schema.model_copy(update=changes)
 
 
-def _parted(texts: list[str], is_rare: IsRare) -> tuple[list[str], list[str]]:
+def _parted(texts: list[str], is_rare: IsRare, rules: Rules) -> tuple[list[str], list[str]]:
     """The texts that may be held, and the keys of the others."""
-    rare = [text for text in texts if is_rare(text) and not _is_short_number(text)]
-    return [text for text in texts if text not in rare], list(map(words.key, rare))
-
-
-def _rebuilt(feature: AnyFeature, **changes: Any) -> AnyFeature:
-    """A copy would keep the look-up tables that the feature has cached."""
-    return type(feature)(**{name: getattr(feature, name) for name in type(feature).model_fields} | changes)
+    rare = {text for text in texts if is_rare(text) and not _is_short_number(text)}
+    return [text for text in texts if text not in rare], list(map(rules.key, sorted(rare)))
 
 
 class Redactor:
@@ -95,12 +101,13 @@ class Redactor:
         texts = [*schema.columns, *schema.classes, *schema.missing_outcomes, *schema.left_out_classes]
         for feature in schema.features:
             texts += feature.missing_codes
-            texts += feature.shown if isinstance(feature, CategoryFeature) else ()
+            texts += feature.labels
+            texts += [getattr(feature, "unit", None) or ""]
         self._keys = set(map(words.key, texts))
         self._quoted = set(map(quote, texts))  # A long one is cut short when it is quoted.
 
     def allows(self, text: str) -> bool:
-        return words.key(text) in self._keys or is_everyday(text) or _is_short_number(text)
+        return words.key(text) in self._keys or is_everyday(text) or _is_short_number(text) or _is_notation(text)
 
     def notices(self, notices: Iterable[Notice]) -> list[Notice]:
         return [each.model_copy(update={"message": _QUOTED.sub(self._quotation, each.message)}) for each in notices]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from ml.schema.profiling import ColumnOverride
-from ml.tables.values import as_text
+from ml.cells.values import as_text
+from ml.columns.profiling import ColumnOverride
 from ml.types import FailFast, Frozen
 
 # Classes are strings, but 1 and true are what people type.

@@ -1,9 +1,9 @@
 """The study's design: what a job settled before any figure was made, in the words that pages and reports quote."""
 
+from ml.cells import words
 from ml.cohort.holdouts import Holdout
 from ml.cohort.spec import CohortSpec
 from ml.messages import Notice, listing, quote
-from ml.schema import words
 from ml.types import Frozen
 
 

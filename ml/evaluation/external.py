@@ -1,22 +1,21 @@
 """Another labelled table, read by a model's frozen schema, with the checks and corrections that training has."""
 
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 
 import numpy as np
 
+from ml.cells import quantities, words
 from ml.cohort import corrections
 from ml.cohort.cohort import RowFlow, Rows, Schema
 from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, match_classes
 from ml.cohort.patients import Sample, find_patients
 from ml.cohort.privacy import Redactor
+from ml.columns.features import Feature, NumberFeature
+from ml.columns.names import misspelling_of
+from ml.columns.outliers import suspect_values
+from ml.columns.profiling import ColumnOverride, read_columns
 from ml.messages import InputError, Notice, listing, quote
-from ml.prediction.inputs import Inputs, read_rows
-from ml.schema import words
-from ml.schema.features import Feature, NumberFeature
-from ml.schema.identifiers import name_words
-from ml.schema.outliers import suspect_values
-from ml.schema.profiling import ColumnOverride, read_columns, survey_column
+from ml.prediction.inputs import Inputs, read_rows, with_earlier_values
 from ml.tables.table import Table
 from ml.types import FailFast, Flags, Floats, Frozen
 
@@ -31,7 +30,7 @@ class ValidationSpec(Frozen):
     group: str | None = None
     """The column that says which rows belong to one patient. By default as in training."""
     columns: FailFast[dict[str, ColumnOverride]] = {}
-    """Missing codes and decimal marks, as in a job. A feature's kind is the model's."""
+    """Missing codes, decimal marks and units, as in a job. A feature's kind is the model's."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +51,13 @@ class ExternalRows:
 
 def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> ExternalRows:
     notices = Redactor(schema).notices(corrections.check_missing_codes(given, spec.columns))
-    table = corrected(given, spec)
+    table = with_earlier_values(schema, corrected(given, spec))
     overrides = {spec.rename.get(name, name): each for name, each in spec.columns.items()}
     if schema.target in overrides:
         corrections.check_target(schema.target, overrides[schema.target])
     features = [_corrected_feature(feature, overrides.get(feature.name)) for feature in schema.features]
 
-    labels = match_classes(survey_column(table, schema.target), schema)
+    labels = match_classes(table, schema)
     inputs = read_rows(schema.model_copy(update={"features": features}), table)
     used = np.flatnonzero(labels >= 0)
     if spoiled := [row for row in sorted(inputs.errors) if labels[row] >= 0]:
@@ -75,7 +74,7 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
     others = {name: cells for name, cells in table.columns.items() if name not in modelled}
     as_keys = {name: ColumnOverride(kind="identifier") for name in named}
     columns = read_columns(replace(table, columns=others), overrides | as_keys) if others else {}
-    sample = Sample(table, columns, overrides, features, used, values, labels[used])
+    sample = Sample(table, columns, overrides, schema.variables, used, values, labels[used])
     group = next((name for name in named if name in table.columns), None)
     patients = find_patients(sample, group=group, excluded=(), independent=False)
     notices += patients.notices
@@ -102,16 +101,19 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
 
 def corrected(table: Table, spec: ValidationSpec) -> Table:
     """Under the model's names, without the columns to ignore, and with the missing codes declared."""
-    columns, declared = {}, {}
+    columns, declared, units = {}, {}, {}
     for name, cells in table.columns.items():
         if name in spec.exclude:
             continue
         own = spec.rename.get(name, name)
         columns[own], declared[own] = cells, table.declared_missing.get(name, [])
-        if name in spec.columns:
-            codes = set(map(words.key, spec.columns[name].missing_codes))
-            declared[own] = [*declared[own], *(text for text in cells.distinct if words.key(text) in codes)]
-    return replace(table, columns=columns, declared_missing=declared)
+        correction = spec.columns.get(name, ColumnOverride())
+        if codes := set(map(words.key, correction.missing_codes)):
+            keys = {text: (words.key(text), quantities.number_part(words.fold(text))) for text in cells.distinct}
+            declared[own] = [*declared[own], *(text for text in keys if not codes.isdisjoint(keys[text]))]
+        if unit := correction.unit or table.units.get(name):
+            units[own] = unit
+    return replace(table, columns=columns, declared_missing=declared, units=units)
 
 
 def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
@@ -125,11 +127,15 @@ def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
         raise InputError("wrong_correction", f"Two columns would be {quote(twice[0])}. Name one in `exclude`.")
 
     absent = [name for name in (schema.target, *(feature.name for feature in schema.features)) if name not in names]
-    by_words = {name_words(name): name for name in absent}
+    for name in names:
+        if name not in schema.known_names and table.repeated.get(name) in schema.known_names - set(schema.identifiers):
+            raise InputError(
+                "duplicate_column", f"Two columns are named {quote(table.repeated[name])}. Name one in `exclude`."
+            )
     lookalikes = [
-        f"{quote(name)} may be {quote(by_words[close[0]])}"
+        f"{quote(name)} may be {quote(meant)}"
         for name in names
-        if name not in schema.known_names and (close := get_close_matches(name_words(name), by_words, 1, cutoff=0.75))
+        if name not in schema.known_names and (meant := misspelling_of(name, absent))
     ]
     if lookalikes:
         raise InputError(
@@ -147,13 +153,18 @@ def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
 def _corrected_feature(feature: Feature, correction: ColumnOverride | None) -> Feature:
     if correction is None:
         return feature
-    kind = "number" if feature.kind == "date" else feature.kind
+    kind = {"date": "number", "pair": "number", "grades": "category"}.get(feature.kind, feature.kind)
+    if correction.unit and getattr(feature, "unit", None) is None:
+        raise InputError(
+            "wrong_correction",
+            f"Column {quote(feature.name)}: It had no unit in training, so there is none to convert to.",
+        )
     if correction.kind not in (None, kind) or (correction.decimal and not isinstance(feature, NumberFeature)):
         raise InputError(
             "wrong_correction", f"Column {quote(feature.name)}: The model reads it as a {kind}, which cannot change."
         )
     if correction.decimal:
-        return feature.model_copy(update={"decimal": correction.decimal, "has_thousands": True})
+        return feature.changed(decimal=correction.decimal, has_thousands=True)
     return feature
 
 
@@ -165,17 +176,18 @@ def _reading_notices(schema: Schema, table: Table, inputs: Inputs, values: Float
             message += f" If one of {listing(unknown)} is such a feature, say so in `rename`."
         notices.append(Notice(code="absent_features", message=message))
     warned = {(each.column, each.code) for warnings in inputs.warnings.values() for each in warnings}
-    for feature, column in zip(schema.features, values.T, strict=True):
+    for feature in schema.features:
         if (feature.name, "unknown_category") in warned:
             message = "It holds categories that training never saw. They count as unknown."
             notices.append(Notice(code="unknown_category", column=feature.name, message=message))
-        if not isinstance(feature, NumberFeature) or np.isnan(column).all():
+    for variable, column in zip(schema.variables, values.T, strict=True):
+        if variable.kind != "number" or np.isnan(column).all():
             continue
-        low, high = feature.usual_range
+        low, high = variable.usual_range
         if suspects := [value for value in suspect_values(column[~np.isnan(column)]) if not low <= value <= high]:
             message = (
                 f"Far from the other values: {listing(f'{value:g}' for value in suspects)}. They are scored as they "
                 "stand. If they mean missing, list them under `missing` for this column."
             )
-            notices.append(Notice(code="suspect_value", column=feature.name, message=message))
+            notices.append(Notice(code="suspect_value", column=variable.column, message=message))
     return notices

@@ -47,7 +47,7 @@ def rank_features(schema: Schema, by_fold: Sequence[Shuffled]) -> list[Importanc
     estimates = resample(lambda weights: weights @ stacked / weights.sum(), np.concatenate(groups), classes=1)
     ranked = [
         Importance(feature=feature.name, log_loss_rise=rise)
-        for feature, rise in zip(schema.features, estimates, strict=True)
+        for feature, rise in zip(schema.variables, estimates, strict=True)
         if rise
     ]
     return sorted(ranked, key=lambda each: -each.log_loss_rise.value)

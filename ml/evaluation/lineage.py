@@ -9,12 +9,12 @@ from itertools import product
 import numpy as np
 from scipy.stats import binom
 
+from ml.cells import words
 from ml.cohort.cohort import Rows, Schema
 from ml.cohort.likeness import MOST_COLUMNS, as_points, some
 from ml.evaluation.external import ExternalRows, ValidationSpec, read_external
 from ml.evaluation.resemblance import resemblance
 from ml.messages import InputError, Notice, quote
-from ml.schema import words
 from ml.tables.table import Table
 from ml.types import Flags, Floats, Integers
 

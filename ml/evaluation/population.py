@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ml.cohort.cohort import Rows, Schema
-from ml.schema.features import BooleanFeature, CategoryFeature, NumberFeature
-from ml.schema.outliers import suspect_values
-from ml.types import Floats, Frozen
+from ml.columns.outliers import suspect_values
+from ml.columns.variable import Variable
+from ml.types import Flags, Floats, Frozen
 
 _MOST_LEVELS = 10
 
@@ -36,18 +36,20 @@ def describe(schema: Schema, rows: Rows, like: Sequence[Characteristic] | None =
     """Categories show their commonest levels, or the same ones as `like`."""
     outcome = rows.labels.astype(float)
     described = [_summary(schema.target, outcome, name, label) for label, name in enumerate(schema.classes)]
-    for feature, values in zip(schema.features, rows.values.T, strict=True):
-        if isinstance(feature, CategoryFeature):
+    for position, variable in enumerate(schema.variables):
+        name, values = variable.name, rows.values[:, position]
+        if variable.kind == "category":
             if like is None:
-                counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(feature.categories))
+                counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=variable.levels)
                 levels = sorted(np.argsort(-counts, kind="stable")[:_MOST_LEVELS].tolist())
             else:
-                levels = [feature.categories.index(each.level or "") for each in like if each.column == feature.name]
-            described += [_summary(feature.name, values, feature.categories[level], level) for level in levels]
-        elif isinstance(feature, NumberFeature):
-            described.append(_without_suspects(feature, values))
+                levels = [variable.categories.index(each.level or "") for each in like if each.column == name]
+            described += [_summary(name, values, variable.categories[level], level) for level in levels]
+        elif variable.kind == "number":
+            is_a_word = (rows.values[:, position + 1 : position + 1 + variable.words] == 1).any(axis=1)
+            described.append(_without_suspects(variable, values, is_a_word))
         else:
-            described.append(_summary(feature.name, values, "yes" if isinstance(feature, BooleanFeature) else None, 1))
+            described.append(_summary(name, values, "yes" if variable.kind == "boolean" else None, 1))
     return described
 
 
@@ -62,13 +64,13 @@ def compare_populations(development: Sequence[Characteristic], validation: Seque
     return shifts
 
 
-def _without_suspects(feature: NumberFeature, values: Floats) -> Characteristic:
+def _without_suspects(variable: Variable, values: Floats, is_a_word: Flags) -> Characteristic:
     """Those of training, and any of these rows' own that training's range does not vouch for."""
-    low, high = feature.usual_range
+    low, high = variable.usual_range
     own = [value for value in suspect_values(values[~np.isnan(values)]) if not low <= value <= high]
-    is_suspect = np.isin(values, [*feature.suspects, *own])
+    is_suspect = np.isin(values, [*variable.suspects, *own])
     shares = {"missing": np.isnan(values).mean(), "suspect": is_suspect.mean()}
-    summary = _summary(feature.name, np.where(is_suspect, np.nan, values), None, 1)
+    summary = _summary(variable.name, np.where(is_suspect | is_a_word, np.nan, values), None, 1)
     return summary.model_copy(update={name: float(share) for name, share in shares.items()})
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ml.cohort.cohort import Schema
 from ml.evaluation.scored import Scored
-from ml.preprocessing.imputation import level_count
 from ml.types import Frozen
 
 SHRINKAGE = 0.9
@@ -40,7 +39,7 @@ def riley_criteria(r_squared: float, parameters: int, prevalence: float) -> tupl
 
 
 def judge_sample_size(schema: Schema, scored: Scored, patients: int) -> SampleSize:
-    parameters = sum(max(level_count(feature) - 1, 1) for feature in schema.features)
+    parameters = sum(max(feature.levels - 1, 1) for feature in schema.variables)
     needed = 0
     for pair in combinations(np.unique(scored.labels), 2):
         rows = scored[np.isin(scored.labels, pair)]

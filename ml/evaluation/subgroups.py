@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from ml.cohort.corrections import check_names
+from ml.columns.features import Feature
+from ml.columns.features.base import Reading
+from ml.columns.profiling import ColumnOverride, read_columns, survey_column
+from ml.columns.survey import commonest, in_natural_order
+from ml.columns.withheld import FEWEST_PATIENTS
 from ml.evaluation.performance import Performance, measure
 from ml.evaluation.scored import Decision, Scored
 from ml.messages import InputError, quote
-from ml.schema.features import Feature, Reading
-from ml.schema.profiling import ColumnOverride, read_columns, survey_column
-from ml.schema.survey import commonest, in_natural_order
-from ml.schema.withheld import FEWEST_PATIENTS
-from ml.schema.words import key, label
 from ml.tables.table import Table
 from ml.types import Frozen
 
@@ -62,7 +62,7 @@ def measure_subgroups(
 
 
 def _is_missing(reading: Reading) -> bool:
-    return bool(np.isnan(reading.value)) and not reading.warning
+    return not reading.values and not reading.warning
 
 
 def _name_of_each_text(table: Table, column: str, reading: Feature | ColumnOverride) -> list[str]:
@@ -75,15 +75,15 @@ def _name_of_each_text(table: Table, column: str, reading: Feature | ColumnOverr
         feature = reading
     survey = survey_column(table, column, reading if isinstance(reading, ColumnOverride) else None)
 
-    def meaning(text: str) -> str | float:
+    def meaning(text: str) -> str | tuple[float, ...]:
         # A category is taken by its text, since another table may hold some that the model has not met.
-        value = np.nan if feature is None or feature.kind == "category" else feature.read(text).value
-        return key(text) if np.isnan(value) else value
+        values = () if feature is None or feature.kind == "category" else feature.read(text).values
+        return values or survey.key(text)
 
     meanings = {text: meaning(text) for text in survey.texts if not (feature and _is_missing(feature.read(text)))}
-    spellings: dict[str | float, Counter[str]] = {}
+    spellings: dict[str | tuple[float, ...], Counter[str]] = {}
     for text in meanings:
-        spellings.setdefault(meanings[text], Counter())[label(text)] += survey.texts[text]
+        spellings.setdefault(meanings[text], Counter())[survey.matching.label(text)] += survey.texts[text]
     if len(spellings) > MOST_SUBGROUPS:
         raise InputError(
             "too_many_subgroups",
@@ -91,5 +91,5 @@ def _name_of_each_text(table: Table, column: str, reading: Feature | ColumnOverr
         )
     names = {value: commonest(own) for value, own in spellings.items()}
     if feature and feature.kind == "boolean" and any(len(own) > 1 for own in spellings.values()):
-        names |= {0: "no", 1: "yes"}
+        names |= {(0,): "no", (1,): "yes"}
     return [names[meanings[text]] if text in meanings else "" for text in survey.cells.distinct]

@@ -6,7 +6,6 @@ import numpy as np
 
 from ml.cohort.cohort import Schema
 from ml.messages import Notice, quote
-from ml.schema.features import NumberFeature
 from ml.types import Floats, Frozen
 
 _RANGES_BEYOND = 2
@@ -18,9 +17,9 @@ class Envelope(Frozen):
     """What the model will answer for."""
 
     bounds: list[tuple[float, float] | None]
-    """For each feature that is a number."""
+    """For each variable that is a number."""
     learnt_codes: list[tuple[int, float]] = []
-    """A feature's position and a value outside its bounds, which training saw often enough to learn."""
+    """A variable's position and a value outside its bounds, which training saw often enough to learn."""
     most_missing: int | None = None
     """Of a model stored in format 1, which counts gaps and does not weigh them."""
 
@@ -40,27 +39,26 @@ class Envelope(Frozen):
                 )
                 reasons[row] = Notice(code="too_much_missing", message=message)
         for row, position in np.argwhere((values < self._limits[0]) | (values > self._limits[1])).tolist():
-            feature = schema.features[position]
-            assert isinstance(feature, NumberFeature)
+            variable = schema.variables[position]
             if (position, values[row, position]) in self.learnt_codes:
                 continue
-            low, high = feature.usual_range
+            low, high = variable.usual_range
             message = (
-                f"{quote(feature.name)} is {values[row, position]:g}, far outside the {low:g} to {high:g} that was "
+                f"{quote(variable.name)} is {values[row, position]:g}, far outside the {low:g} to {high:g} that was "
                 "usual in training. Check the value and its unit."
             )
-            reasons[row] = Notice(code="far_out_of_range", column=feature.name, message=message)
+            reasons[row] = Notice(code="far_out_of_range", column=variable.column, message=message)
         return reasons
 
 
 def fit_envelope(schema: Schema, values: Floats) -> Envelope:
-    numbers = {at: each for at, each in enumerate(schema.features) if isinstance(each, NumberFeature)}
+    numbers = {at: each for at, each in enumerate(schema.variables) if each.kind == "number"}
     return Envelope(
-        bounds=[_bounds(*numbers[at].usual_range) if at in numbers else None for at in range(len(schema.features))],
+        bounds=[_bounds(*numbers[at].usual_range) if at in numbers else None for at in range(len(schema.variables))],
         learnt_codes=[
             (at, value)
-            for at, feature in numbers.items()
-            for value in feature.suspects
+            for at, variable in numbers.items()
+            for value in variable.suspects
             if (values[:, at] == value).sum() >= _LEARNT_FROM_ROWS
         ],
     )

@@ -36,7 +36,8 @@ def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = Fa
     gap_warnings, abstentions = manifest.doubts(inputs.values)
     warnings = inputs.warnings | {row: [*inputs.warnings.get(row, []), each] for row, each in gap_warnings.items()}
     names = [feature.name for feature in schema.features]
-    missing = np.isnan(inputs.values).tolist()
+    starts = [span.start for span in schema.spans]
+    missing = np.logical_or.reduceat(np.isnan(inputs.values), starts, axis=1).tolist()
     return [
         Prediction(
             label=None if row in abstentions else schema.classes[label],

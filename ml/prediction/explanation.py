@@ -32,9 +32,9 @@ def explain(predictor: Predictor, patient: Floats, label: int) -> Explanation:
 
     shares = np.zeros(len(typical))
     shares[differing] = np.take_along_axis(np.diff(risks, axis=1), ranks, axis=1).mean(axis=0)
-    features = predictor.schema.features
+    variables = predictor.schema.variables
     return Explanation(
         explained_class=predictor.schema.classes[label],
         baseline=risks[0, 0],
-        contributions={features[at].name: shares[at] for at in np.argsort(-np.abs(shares), kind="stable")},
+        contributions={variables[at].name: shares[at] for at in np.argsort(-np.abs(shares), kind="stable")},
     )

@@ -4,17 +4,16 @@ import csv
 import io
 import re
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 
 import numpy as np
 
 from ml.bundle.format import Bundle
 from ml.bundle.predictor import Predictor
 from ml.cohort.cohort import Schema
-from ml.messages import InputError
+from ml.columns.names import misspelling_of
+from ml.messages import InputError, quote
 from ml.prediction.answers import Prediction, answer
-from ml.prediction.inputs import NOTHING_KNOWN, check_names, read_rows
-from ml.schema.identifiers import is_named_like_identifier, name_words
+from ml.prediction.inputs import NOTHING_KNOWN, read_rows, with_earlier_values
 from ml.tables.header import numbered_name
 from ml.tables.options import ReadOptions
 from ml.tables.reading import read_table
@@ -36,6 +35,7 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
     schema = predictor.schema
     table = read_table(data, replace(options or ReadOptions(), expected_names=schema.known_names))
     identifiers = _check_columns(schema, table)
+    completed = with_earlier_values(schema, table)
     results = ["label", *(f"probability_{name}" for name in schema.classes)]
     results += ["prediction_set", "imputed", "warnings", "abstention", "error"]
 
@@ -45,9 +45,9 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
     writer = csv.writer(text)
     echoed = [f"input_{name}" if name in ("row", *results) else name for name in identifiers]
     writer.writerow(map(as_inert_text, ["row", *echoed, *results]))
-    step = max(_CELLS_AT_A_TIME // len(schema.features), 1)
+    step = max(_CELLS_AT_A_TIME // len(schema.variables), 1)
     for start in range(0, table.rows, step):
-        inputs = read_rows(schema, table, start, start + step)
+        inputs = read_rows(schema, completed, start, start + step)
         for offset in np.flatnonzero(np.isnan(inputs.values).all(axis=1)).tolist():
             inputs.errors.setdefault(offset, NOTHING_KNOWN)
         for offset, prediction in enumerate(answer(predictor, inputs)):
@@ -82,7 +82,7 @@ def _shortened(names: list[str]) -> str:
 
 
 def _check_columns(schema: Schema, table: Table) -> list[str]:
-    """Refuse a file whose columns cannot be matched, and return those that identify its rows."""
+    """Refuse a file whose columns cannot be matched, and return those to echo: identifiers, and any new ones."""
     if not table.has_header:
         is_numbered = schema.columns[0] == numbered_name(0)
         without_outcome = schema.columns[:-1] if schema.columns[-1] == schema.target else None
@@ -93,14 +93,18 @@ def _check_columns(schema: Schema, table: Table) -> list[str]:
                 "same numbered columns as the training table.",
             )
     new = [name for name in table.columns if name not in schema.known_names]
-    absent = [name_words(feature.name) for feature in schema.features if feature.name not in table.columns]
-    # Site_ID looks like an identifier, but may be the feature site_id misspelt.
-    unknown = (
-        name
-        for name in new
-        if not is_named_like_identifier(name) or get_close_matches(name_words(name), absent, cutoff=0.8)
-    )
-    check_names(schema, unknown, "The file has a column")
+    features = {feature.name for feature in schema.features}
+    absent = sorted(features - table.columns.keys())
+    for name in new:
+        if table.repeated.get(name) in features:
+            raise InputError("duplicate_column", f"Two columns are named {quote(table.repeated[name])}. Remove one.")
+        # The feature would otherwise be imputed, and give a plausible wrong number.
+        if meant := misspelling_of(name, absent):
+            raise InputError(
+                "unknown_field",
+                f"The file has a column {quote(name)}, which the model does not know. Did you mean {quote(meant)}? "
+                "If it is something else, remove it, or add that feature as an empty column.",
+            )
     if not any(feature.name in table.columns for feature in schema.features):
         raise InputError("no_values", "The file has none of the model's features.")
     return [name for name in table.columns if name in schema.identifiers or name in new]

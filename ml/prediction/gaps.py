@@ -60,8 +60,9 @@ class Gaps(Frozen):
         warnings, abstentions = {}, {}
         for row in np.flatnonzero(lost > self.warn_above).tolist():
             missing = self._by_worth[np.isnan(values[row])[self._by_worth]]
-            names = [schema.features[at].name for at in missing[:_NAMED].tolist()]
-            others = f" and {len(missing) - _NAMED:,} more" if len(missing) > _NAMED else ""
+            columns = list(dict.fromkeys(schema.variables[at].column for at in missing.tolist()))
+            names = columns[:_NAMED]
+            others = f" and {len(columns) - _NAMED:,} more" if len(columns) > _NAMED else ""
             message = (
                 f"Without {listing(map(quote, names))}{others}, {lost[row]:.0%} of what the model goes by is missing."
             )
@@ -73,6 +74,6 @@ class Gaps(Frozen):
                 )
             warnings[row] = Notice(code="important_gaps", column=names[0], message=message)
             is_too_much = lost[row] > self.abstain_above or len(missing) > self.most_missing
-            if is_too_much and len(missing) > 1:  # A single gap is always imputed.
+            if is_too_much and len(columns) > 1:  # A single gap is always imputed.
                 abstentions[row] = Notice(code="too_much_missing", message=message)
         return warnings, abstentions

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ml.cells.values import as_text
 from ml.cohort.cohort import Schema
+from ml.columns import events
+from ml.columns.features import NumberFeature
+from ml.columns.features.base import Reading
 from ml.messages import InputError, Notice, quote, suggestion
-from ml.schema.features import NumberFeature, Reading
 from ml.tables.header import clean_name
 from ml.tables.table import Table
-from ml.tables.values import as_text
 from ml.types import Floats
 
 NOTHING_KNOWN = "Every feature is missing or unknown, so there is nothing to predict from."
@@ -20,7 +22,7 @@ NOTHING_KNOWN = "Every feature is missing or unknown, so there is nothing to pre
 
 @dataclass
 class Inputs:
-    values: Floats  # (rows, features), NaN where missing
+    values: Floats  # (rows, variables), NaN where missing
     warnings: defaultdict[int, list[Notice]] = field(default_factory=lambda: defaultdict(list))
     errors: dict[int, str] = field(default_factory=dict)
 
@@ -33,22 +35,23 @@ class Inputs:
 
 def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]]) -> Inputs:
     """One unreadable value refuses them all."""
-    inputs = Inputs(np.empty((len(patients), len(schema.features))))
+    inputs = Inputs(np.empty((len(patients), len(schema.variables))))
     for row, given in enumerate(patients):
         patient = {clean_name(name): value for name, value in given.items()}
         if len(patient) < len(given):
             raise InputError("duplicate_field", f"Patient {row + 1} has two fields that differ only in spacing.")
-        check_names(schema, patient, f"Patient {row + 1} has a field")
-        for position, feature in enumerate(schema.features):
+        _check_names(schema, patient, f"Patient {row + 1} has a field")
+        for feature, span in zip(schema.features, schema.spans, strict=True):
             value = patient.get(feature.name)
             if type(feature) is NumberFeature and feature.is_plain(value):
-                inputs.values[row, position] = value
+                inputs.values[row, span.start] = value
                 continue
-            if isinstance(value, list | dict) or (isinstance(value, float) and not math.isfinite(value)):
-                reading = Reading(error="the value must be a finite number, a boolean, text or null")
-            else:
+            items = value if isinstance(value, list) and feature.kind == "choices" else [value]
+            if all(map(_is_a_cell, items)):
                 reading = feature.read(as_text(value))
-            inputs.values[row, position] = reading.value
+            else:
+                reading = Reading(error="the value must be a finite number, a boolean, text or null")
+            inputs.values[row, span] = reading.values or np.nan
             inputs.note(row, feature.name, reading)
         if row in inputs.errors:
             raise InputError("unreadable_value", f"Patient {row + 1}. {inputs.errors[row]}")
@@ -57,19 +60,30 @@ def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]]) -> I
     return inputs
 
 
+def _is_a_cell(value: object) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else not isinstance(value, list | dict)
+
+
+def with_earlier_values(schema: Schema, table: Table) -> Table:
+    """For a long export. Training says what an event collects, since a small file may lack a field by chance."""
+    if schema.trained_under == 1:
+        return table
+    return events.carried_forward(table, events.find_uncollected(table, schema.target) | schema.uncollected)
+
+
 def read_rows(schema: Schema, table: Table, start: int = 0, stop: int | None = None) -> Inputs:
     """A span of a table's rows. An unreadable value spoils its own row only."""
     rows = range(table.rows)[start:stop]
-    inputs = Inputs(np.full((len(rows), len(schema.features)), np.nan))
+    inputs = Inputs(np.full((len(rows), len(schema.variables)), np.nan))
     inputs.errors |= {row - start: table.faults[row] for row in rows if row in table.faults}
-    for position, feature in enumerate(schema.features):
+    for feature, span in zip(schema.features, schema.spans, strict=True):
         if (cells := table.columns.get(feature.name)) is None:
             continue
-        declared = table.declared_missing.get(feature.name, ())
+        declared, unit = table.declared_missing.get(feature.name, ()), table.units.get(feature.name)
         used, codes = np.unique(cells.codes[start:stop], return_inverse=True)
         texts = (cells.distinct[code] for code in used.tolist())
-        readings = [Reading() if text in declared else feature.read(text) for text in texts]
-        inputs.values[:, position] = np.array([reading.value for reading in readings])[codes]
+        readings = [Reading() if text in declared else feature.read(text, unit) for text in texts]
+        inputs.values[:, span] = feature.stacked(readings)[codes]
         noteworthy = np.array([bool(reading.warning or reading.error) for reading in readings])
         for row in np.flatnonzero(noteworthy[codes]).tolist():
             inputs.note(row, feature.name, readings[codes[row]])
@@ -85,7 +99,7 @@ def joined(parts: Sequence[Inputs]) -> Inputs:
     return whole
 
 
-def check_names(schema: Schema, names: Iterable[str], subject: str) -> None:
+def _check_names(schema: Schema, names: Iterable[str], subject: str) -> None:
     """A misspelt feature would otherwise be imputed, and give a plausible wrong number."""
     for name in names:
         if name not in schema.known_names:

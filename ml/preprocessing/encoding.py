@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ml.schema.features import BooleanFeature, CategoryFeature, Feature
-from ml.schema.numbers import LARGEST
-from ml.schema.outliers import without_suspects
+from ml.cells.numbers import LARGEST
+from ml.columns.outliers import without_suspects
+from ml.columns.variable import Variable
 from ml.types import Flags, Floats
 
 MOST_CATEGORIES = 64  # The commonest get a channel each. The rest share the code of all zeros.
@@ -54,34 +54,34 @@ class Encoder(Generic[Array]):
         return Encoder(**{name: convert(array) for name, array in vars(self).items()})
 
 
-def channel_counts(features: Sequence[Feature], bins: int) -> list[int]:
+def channel_counts(variables: Sequence[Variable], bins: int) -> list[int]:
     """Each feature's width. It depends on the schema alone, so that every fold's network has one shape."""
     return [
-        1 + (min(len(feature.categories), MOST_CATEGORIES) if isinstance(feature, CategoryFeature) else 1)
-        + (0 if isinstance(feature, BooleanFeature | CategoryFeature) else bins)
-        for feature in features
+        1 + (min(len(variable.categories), MOST_CATEGORIES) if variable.kind == "category" else 1)
+        + (0 if variable.kind in ("boolean", "category") else bins)
+        for variable in variables
     ]  # fmt: skip
 
 
 def fit_encoder(
-    features: Sequence[Feature], values: Floats, kept: Flags, *, bins: int = 0, scaled: bool = True
+    variables: Sequence[Variable], values: Floats, kept: Flags, *, bins: int = 0, scaled: bool = True
 ) -> Encoder[Any]:
     """Each feature's channels, then its missing flag. Those of a feature that is not kept are always zero."""
     channels: list[Channel] = []
-    for position, (feature, width) in enumerate(zip(features, channel_counts(features, bins), strict=True)):
+    for position, (variable, width) in enumerate(zip(variables, channel_counts(variables, bins), strict=True)):
         seen = values[~np.isnan(values[:, position]), position]
         own: list[Channel] = []
         if kept[position] and len(seen):
-            if isinstance(feature, CategoryFeature):
+            if variable.kind == "category":
                 own = _one_hot(position, seen)
-            elif isinstance(feature, BooleanFeature):
+            elif variable.kind == "boolean":
                 own = [Channel(position, offset=float(seen.mean()), low=-1, high=1)]
             elif scaled:
                 own = list(_number(position, seen, bins))
             else:
                 own = [Channel(position, low=-LARGEST, high=LARGEST)]
         channels += [*own, *[Channel(position)] * (width - 1 - len(own))]
-        channels.append(Channel(len(features) + position, high=float(kept[position])))
+        channels.append(Channel(len(variables) + position, high=float(kept[position])))
     source, *numbers = zip(*channels, strict=True)
     return Encoder(np.array(source, np.int64), *(np.array(each, np.float32) for each in numbers))
 

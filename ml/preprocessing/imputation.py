@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ml.columns.outliers import without_suspects
+from ml.columns.variable import Variable
 from ml.options import Imputation
-from ml.schema.features import BooleanFeature, CategoryFeature, Feature
-from ml.schema.outliers import without_suspects
 from ml.types import Floats, Frozen, Integers
 
 _BAYES_NEIGHBOURS = 5
@@ -63,25 +63,18 @@ class Imputer(Frozen):
         return np.concatenate([np.where(missing, self.guesses(values), values), missing], axis=1, dtype=np.float32)
 
 
-def level_count(feature: Feature) -> int:
-    """How many values a boolean or category has. Zero for a number."""
-    if isinstance(feature, CategoryFeature):
-        return len(feature.categories)
-    return 2 if isinstance(feature, BooleanFeature) else 0
-
-
-def fit_imputer(features: Sequence[Feature], values: Floats, method: Imputation = "mode", seed: int = 0) -> Imputer:
+def fit_imputer(features: Sequence[Variable], values: Floats, method: Imputation = "mode", seed: int = 0) -> Imputer:
     fills, discrete = [], []
     bands = _bands(features, values) if method == "bayes" else {}
     for position, feature in enumerate(features):
         seen = values[~np.isnan(values[:, position]), position]
-        levels = level_count(feature)
+        levels = feature.levels
         if not levels or not len(seen):
             fills.append(float(without_suspects(seen).mean()) if len(seen) else 0.0)
             continue
         counts = np.bincount(seen.astype(int), minlength=levels)
         # The constant is "no" for a boolean, and for a category a level of its own.
-        constant = 0 if isinstance(feature, BooleanFeature) else -1
+        constant = 0 if feature.kind == "boolean" else -1
         fills.append(float(constant if method == "constant" else counts.argmax()))
         if method == "random" or position in bands:
             evidence = _fit_evidence(position, levels, bands) if bands else []
@@ -97,11 +90,11 @@ def _draws(values: Floats, count: int, seed: int) -> Floats:
     return np.asarray((np.frombuffer(stream, "<u4").reshape(len(rows), count) + 0.5) / 2**32)
 
 
-def _bands(features: Sequence[Feature], values: Floats) -> dict[int, tuple[list[float], Integers]]:
+def _bands(features: Sequence[Variable], values: Floats) -> dict[int, tuple[list[float], Integers]]:
     """Each usable feature's cuts, and each row's band or -1. Numbers are cut at their quartiles."""
     bands = {}
     for position, (feature, column) in enumerate(zip(features, values.T, strict=True)):
-        missing, levels = np.isnan(column), level_count(feature)
+        missing, levels = np.isnan(column), feature.levels
         if levels <= _BAYES_MOST_LEVELS and not missing.all():
             cuts = np.arange(levels - 1) if levels else np.unique(np.quantile(column[~missing], [0.25, 0.5, 0.75]))
             bands[position] = (list(map(float, cuts)), np.where(missing, -1, np.searchsorted(cuts, column)))

@@ -1,76 +1,88 @@
 """CSV and its relatives."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-import chardet
-
 from ml.limits import MAX_CELL_CHARACTERS
-from ml.messages import InputError, Notice, TooLargeError, quote
-from ml.tables.layout import HEAD_ROWS, Record, lay_out
+from ml.messages import InputError, Notice
+from ml.tables import shells
+from ml.tables.layout import HEAD_ROWS, lay_out
 from ml.tables.options import ReadOptions
+from ml.tables.rows import Record
 from ml.tables.table import Table
 
-# Guessing among every known encoding misreads small files.
-LIKELY_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 DELIMITERS = "\t;|,"  # A tie goes to the first, since commas also serve as decimal marks.
-MAX_LINE_CHARACTERS = 4_000_000
+ROW_NAME = "row_name"
+
+_NAMES_A_KEY = re.compile(r"(.*[_. ])?(id|no|nr|number|row|index)|.*[a-z](ID|Id)|mrn|patient|subject", re.IGNORECASE)
 
 
-def read_delimited(data: bytes, options: ReadOptions) -> Table:
-    encoding = (
-        options.encoding
-        or (chardet.detect(data, max_bytes=len(data) + 1, include_encodings=LIKELY_ENCODINGS)["encoding"])
-    )
-    if encoding is None:
-        raise InputError(
-            "unreadable_file", "This is not a CSV, Excel, SPSS, Stata, SAS or Parquet file. Save it as one."
-        )
-    notices = []
-    if not options.encoding and not data.isascii() and not encoding.lower().startswith("utf"):
-        message = f"The text was read as {encoding}. If names look wrong, upload it again with `encoding`."
-        notices.append(Notice(code="encoding_guessed", message=message))
-
-    lines = _lines(data, encoding)
+def read_delimited(lines: Iterator[str], options: ReadOptions) -> Table:
     head = list(islice(lines, HEAD_ROWS))
-    if head:
-        head[0] = head[0].removeprefix("\ufeff")
     if head and (declared := re.fullmatch(r'"?sep=([^\r\n" ])"?\1*\s*', head[0], re.IGNORECASE)):
         delimiter, head[0] = declared[1], "\n"
+    elif (rule := shells.find_rule(head)) is not None:
+        return lay_out(shells.records(chain(head, lines), rule), options)
     else:
-        delimiter = max(DELIMITERS, key=lambda candidate: _regularity(head, candidate))
-        delimiter = delimiter if _regularity(head, delimiter) else ","
-    return lay_out(_records(chain(head, lines), delimiter), options, notices)
+        delimiter = _choose_delimiter(head)
+    records = _records(chain(head, lines), delimiter)
+    first = list(islice(records, HEAD_ROWS))
+    if options.header is False or not _lacks_row_names_cell(
+        first, is_quoted=head[0].startswith('"') if head else False, delimiter=delimiter
+    ):
+        return lay_out(chain(first, records), options)
+    first[0][1].insert(0, ROW_NAME)
+    return _without_row_numbers(lay_out(chain(first, records), options))
 
 
-def _lines(data: bytes, encoding: str) -> Iterator[str]:
-    try:
-        stream = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-        while line := stream.readline(MAX_LINE_CHARACTERS):
-            if len(line) == MAX_LINE_CHARACTERS:
-                raise TooLargeError("line_too_long", f"A line has more than {MAX_LINE_CHARACTERS:,} characters.")
-            line.encode()  # Some encodings, such as UTF-7, can spell half of a character.
-            yield line
-    except (LookupError, ValueError):
-        raise InputError(
-            "wrong_encoding",
-            f"The file cannot be read as {quote(encoding)}. Set `encoding` to the one it was saved in, "
-            "such as utf-8, cp1252 or gb18030.",
-        ) from None
+def _choose_delimiter(head: list[str]) -> str:
+    regular = {candidate: _regularity(head, candidate) for candidate in DELIMITERS}
+    best = max(DELIMITERS, key=lambda candidate: regular[candidate][0])
+    lines, cells = _regularity(head, " ")
+    # Spaces are also in names and between a date and its time, so they must be the only thing that parts the cells.
+    is_quoted = bool(head) and '" "' in head[0]
+    header_cells = len(head[0].split()) if head else 0
+    is_spaced = lines > 2 * regular[best][0] or not any(each in "".join(head[:1]) for each in DELIMITERS)
+    if lines > 0.9 * (len(head) - 2) and is_spaced and (is_quoted or (cells > 2 and cells - header_cells in (0, 1))):
+        return " "
+    return best if regular[best][0] else ","
 
 
-def _regularity(head: list[str], delimiter: str) -> int:
-    """How many of the first lines this delimiter cuts into the same number of cells."""
+def _regularity(head: list[str], delimiter: str) -> tuple[int, int]:
+    """How many of the first lines this delimiter cuts into the same number of cells, and that number."""
     lengths: Counter[int] = Counter()
     with suppress(csv.Error):  # The real pass reports it, with its line.
         lengths.update(len(row) for row in csv.reader(head, delimiter=delimiter, skipinitialspace=True) if row)
     length, lines = max(lengths.items(), key=lambda item: item[::-1], default=(1, 0))
-    return lines if length > 1 else 0
+    return (lines if length > 1 else 0), length
+
+
+def _lacks_row_names_cell(first: list[Record], *, is_quoted: bool, delimiter: str) -> bool:
+    """R's write.table starts each row with its name, and the header with nothing."""
+    if len(first) < 3:
+        return False
+    header, rows = first[0][1], [row for _, row in first[1:] if row]
+    if not header or not rows or any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    if len({row[0] for row in rows}) < len(rows) or not (is_quoted or delimiter in " \t"):
+        return False
+    # Or the header may lack its last name, and the first cells be the identifier that it starts with.
+    return not _NAMES_A_KEY.fullmatch(header[0]) or len({row[1] for row in rows}) > len(rows) * (
+        0.1 if is_quoted else 0.9
+    )
+
+
+def _without_row_numbers(table: Table) -> Table:
+    names = table.columns.get(ROW_NAME)
+    if names and names.distinct == [str(number) for number in range(1, table.rows + 1)]:
+        del table.columns[ROW_NAME]
+    message = "Each row has one cell more than the header, as R writes them, so the first was taken for a row's name."
+    table.notices.append(Notice(code="row_names", message=message))
+    return table
 
 
 def _records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:

@@ -3,12 +3,14 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
-from ml.messages import InputError, quote
-from ml.schema import dates, numbers, words
+from ml.cells import dates, numbers, pairs, quantities, units, words
+from ml.messages import InputError
 from ml.tables.options import ReadOptions
+from ml.tables.rows import Row
+from ml.tables.table import Table, check_text
 
-Row = list[str]
 MOST_TITLE_ROWS = 30
 
 
@@ -37,7 +39,7 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> int | None:
     start = _below_titles(head)
     if options.header:
         return start
-    evidence = _weigh(head[start], head[start + 1 :])
+    evidence = weigh(head[start], head[start + 1 :])
     if evidence.like_the_rest == 0 or evidence.for_header > evidence.like_the_rest:
         return start
     if evidence.words_over_values == 0:
@@ -49,24 +51,21 @@ def find_header(head: Sequence[Row], options: ReadOptions) -> int | None:
     )
 
 
-def is_units_row(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row under the header has words over several columns of numbers, and nothing like a patient's."""
-    evidence = _weigh(row, below)
-    return evidence.words_over_values >= 2 and not evidence.like_the_rest
-
-
-def column_names(header: Row) -> list[str]:
-    names = [clean_name(cell) or numbered_name(position) for position, cell in enumerate(header)]
-    seen: dict[str, int] = {}
-    for position, name in enumerate(names, start=1):
-        if "\0" in name:
-            raise InputError("unreadable_file", f"The name of column {position} holds a NUL character.")
-        if seen.setdefault(name, position) != position:
-            raise InputError(
-                "duplicate_column",
-                f"Columns {seen[name]} and {position} are both named {quote(name)}. Rename one of them.",
-            )
-    return names
+def name_columns(header: Row, table: Table) -> list[str]:
+    """A name that is taken gets a number. The table keeps note of it."""
+    given = [clean_name(cell) for cell in header]
+    check_text("".join(given), "A column's name")
+    names: dict[str, None] = {}
+    reserved = set(given)
+    for position, shared in enumerate(given):
+        name = base = shared or numbered_name(position)
+        copies = count(2)
+        while name in names or (name != shared and name in reserved):
+            name = f"{base}_{next(copies)}"
+        names[name] = None
+        if shared and name != shared:
+            table.repeated[name] = shared
+    return list(names)
 
 
 def clean_name(cell: str) -> str:
@@ -84,21 +83,21 @@ def _below_titles(head: Sequence[Row]) -> int:
     # A line such as "Exported, 2024" can be as wide as half of a narrow table.
     for position in range(start + 1, min(len(head), MOST_TITLE_ROWS)):
         if filled[position] > filled[start]:
-            evidence = _weigh(head[position], head[position + 1 :])
+            evidence = weigh(head[position], head[position + 1 :])
             if evidence.for_header and not evidence.like_the_rest:
                 return position
     return start
 
 
-def _weigh(row: Row, below: Sequence[Row]) -> Evidence:
+def weigh(row: Row, below: Sequence[Row]) -> Evidence:
     words_over_values = new_words = like_the_rest = 0
     below = [other for other in below if other != row]  # Joined files repeat their header.
     series = _numbered_series(row, below)
     for position, cell in enumerate(row):
-        text = words.fold(cell)
-        if position in series or words.is_missing(text) or text in words.NOT_RECORDED:
+        text = words.plain(cell)
+        if position in series or words.is_missing(words.fold(text)) or text in words.NOT_RECORDED:
             continue
-        column = [words.fold(other[position]) for other in below if position < len(other)]
+        column = [words.plain(other[position]) for other in below if position < len(other)]
         column = [other for other in column if not words.is_missing(other)]
         if _is_value(text) or text in column or (words.truth(text) is not None and len(text) > 1):
             like_the_rest += 1
@@ -120,4 +119,8 @@ def _numbered_series(row: Row, below: Sequence[Row]) -> set[int]:
 
 
 def _is_value(text: str) -> bool:
-    return numbers.scan(text) is not None or dates.looks_like_date(text)
+    text = words.fold(text)
+    if numbers.scan(text) or dates.looks_like_date(text) or all(pairs.split(text) or [""]):
+        return True
+    quantity = quantities.scan(text)
+    return quantity is not None and len(quantity.unit) > 1 and units.known(quantity.unit) is not None

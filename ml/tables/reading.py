@@ -1,19 +1,16 @@
 """Choosing a reader by a file's first bytes, since names and extensions mislead."""
 
-import gzip
-import io
 import re
-import zlib
 from collections.abc import Callable
+from dataclasses import replace
 
-from ml.limits import MEGABYTE, Limits
 from ml.messages import InputError
-from ml.tables import statistical
-from ml.tables.delimited import read_delimited
+from ml.tables import archives, statistical
 from ml.tables.excel import read_excel
 from ml.tables.options import ReadOptions
 from ml.tables.parquet import read_parquet
 from ml.tables.table import Table
+from ml.tables.text import read_text
 
 READERS: dict[bytes, Callable[[bytes, ReadOptions], Table]] = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": read_excel,
@@ -28,21 +25,10 @@ READERS: dict[bytes, Callable[[bytes, ReadOptions], Table]] = {
 def read_table(data: bytes, options: ReadOptions | None = None) -> Table:
     options = options or ReadOptions()
     options.limits.check_bytes(len(data))
-    if data.startswith(b"\x1f\x8b"):
-        data = _gunzip(data, options.limits)
-    reader = next((reader for start, reader in READERS.items() if re.match(start, data)), read_delimited)
-    table = reader(data, options)
+    data, sheet = archives.unzip(archives.decompress(data, options.limits), options)
+    data = archives.decompress(data, options.limits)
+    reader = next((reader for start, reader in READERS.items() if re.match(start, data)), read_text)
+    table = reader(data, replace(options, sheet=sheet))
     if not table.columns or not table.rows:
         raise InputError("no_rows", "The file has no rows.")
     return table
-
-
-def _gunzip(data: bytes, limits: Limits) -> bytes:
-    try:
-        # Measure first and keep nothing, so that refusing a small file that expands hugely costs no memory.
-        with gzip.open(io.BytesIO(data)) as stream:
-            while stream.read(MEGABYTE):
-                limits.check_bytes(stream.tell())
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error):
-        raise InputError("unreadable_file", "The gzip file is damaged or cut short.") from None

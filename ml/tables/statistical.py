@@ -5,14 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyreadstat
 
+from ml.cells import words
+from ml.cells.values import as_text
 from ml.messages import InputError, Notice, listing, quote
-from ml.schema import words
-from ml.tables.header import column_names
+from ml.tables.header import name_columns
 from ml.tables.options import ReadOptions
 from ml.tables.table import Cells, Table
-from ml.tables.values import as_text
 
 Value = float | str
 
@@ -48,9 +49,12 @@ def _read(reader: Callable[..., Any], program: str, data: bytes, options: ReadOp
         ) from None
 
     table = Table({})
-    for name, (variable, values) in zip(column_names(list(stored)), stored.items(), strict=True):
+    for name, (variable, values) in zip(name_columns(list(stored), table), stored.items(), strict=True):
         limits.check_shape(len(values), len(stored))
         present = {value for value in values if as_text(value).strip()}
+        kept_bytes = metadata.variable_storage_width.get(variable, 8) if program.startswith("SAS") else 8
+        if typed := {value: short for value in present if (short := _as_typed(value, kept_bytes)) != value}:
+            values, present = [typed.get(each, each) for each in values], {typed.get(each, each) for each in present}
         labels = metadata.variable_value_labels.get(variable, {})
         declared = _declared_missing(present, labels, metadata.missing_ranges.get(variable, []))
         if declared:
@@ -60,6 +64,18 @@ def _read(reader: Callable[..., Any], program: str, data: bytes, options: ReadOp
         labels = _usable_labels(name, present - declared, labels, table.notices)
         table.columns[name] = Cells.of(as_text(labels.get(value, value)) for value in values)
     return table
+
+
+def _as_typed(value: Value, kept_bytes: int) -> Value:
+    """Stata's `float` and SAS's short numbers hold 250.1 as 250.10000610351562 or 250.0999755859375."""
+    if not isinstance(value, float) or value.is_integer() or not abs(value) < 1e38:
+        return value
+    if 2 < kept_bytes < 8:
+        lost = abs(value) * 2.0 ** (12 - 8 * kept_bytes)
+        shorter = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+        return next(each for each in shorter if abs(each - value) <= lost)
+    single = np.float32(value)
+    return float(str(single)) if float(single) == value else value
 
 
 def _declared_missing(present: set[Value], labels: dict[Value, str], ranges: list[dict[str, Any]]) -> set[Value]:

@@ -49,7 +49,7 @@ class Population(nn.Module):
 def select_features(schema: Schema, rows: Rows, imputer: Imputer, seed: int, pace: Pace) -> Flags:
     random = np.random.default_rng(seed)
     fitness = _Fitness(schema, rows, imputer, seed)
-    features = len(schema.features)
+    features = len(schema.variables)
     population = random.random((POPULATION, features)) < 0.7
     population[0] = True  # So that the result is at least as fit as no selection.
     for generation in range(GENERATIONS):
@@ -68,8 +68,8 @@ def select_features(schema: Schema, rows: Rows, imputer: Imputer, seed: int, pac
 class _Fitness:
     def __init__(self, schema: Schema, rows: Rows, imputer: Imputer, seed: int) -> None:
         self.seed, self.classes = seed, len(schema.classes)
-        features = len(schema.features)
-        encoder = fit_encoder(schema.features, rows.values, np.ones(features, bool))
+        features = len(schema.variables)
+        encoder = fit_encoder(schema.variables, rows.values, np.ones(features, bool))
         parts = assign_parts(rows.labels, rows.groups, max(3, 3 * len(rows) // _MOST_ROWS), seed)
         self.fit, self.judge = (torch.tensor(np.flatnonzero(part)) for part in (np.isin(parts, (1, 2)), parts == 0))
         x = encoder(imputer.fill(rows.values))

@@ -20,7 +20,7 @@ _MANY_ROWS = 10_000  # From here on one split chooses as well as five.
 
 def fit_logistic(fold: Fold, queries: Floats, pace: Pace) -> Member:
     rows, classes = fold.rows, len(fold.schema.classes)
-    encoder = fit_encoder(fold.schema.features, rows.values, fold.kept)
+    encoder = fit_encoder(fold.schema.variables, rows.values, fold.kept)
     x = encoder(fold.imputer.fill(rows.values))
     parts = assign_parts(rows.labels, rows.groups, 5, fold.seed)
     splits = [parts == part for part in np.unique(parts)[: 1 if len(rows) > _MANY_ROWS else None]]

@@ -86,4 +86,4 @@ def train_teams(
 
 
 def _export(fold: Fold, recipe: Recipe, pace: Pace) -> onnx.GraphProto:
-    return export_graph(build_network(fold.schema, recipe), sum(channel_counts(fold.schema.features, recipe.bins)))
+    return export_graph(build_network(fold.schema, recipe), sum(channel_counts(fold.schema.variables, recipe.bins)))

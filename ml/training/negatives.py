@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ml.columns.variable import Variable
 from ml.options import Regularizer
-from ml.preprocessing.imputation import level_count
-from ml.schema.features import CategoryFeature, Feature
 
 
 class Negatives:
-    def __init__(self, method: Regularizer, features: Sequence[Feature], training_values: Tensor) -> None:
+    def __init__(self, method: Regularizer, variables: Sequence[Variable], training_values: Tensor) -> None:
         self.method = method
-        self.levels = training_values.new_tensor([level_count(feature) for feature in features])
-        nominal = [isinstance(feature, CategoryFeature) for feature in features]
+        self.levels = training_values.new_tensor([variable.levels for variable in variables])
+        nominal = [variable.kind == "category" for variable in variables]
         self.nominal = torch.tensor(nominal, device=training_values.device) if any(nominal) else None
         self.low, self.high = training_values.aminmax(dim=0)
         weights = torch.randint(2**31, training_values.shape[1:], generator=torch.Generator().manual_seed(0))
@@ -22,7 +21,7 @@ class Negatives:
         self.known_rows = self._fingerprints(training_values).sort().values if method == "random" else None
 
     def __call__(self, values: Tensor, labels: Tensor) -> Tensor:
-        """(rows, features) -> (rows, features)"""
+        """(rows, variables) -> (rows, variables)"""
         if self.method == "in-batch":
             return self._from_another_class(values, labels)
         return self._unseen_rows(values) if self.method == "random" else self._max_minus(values)

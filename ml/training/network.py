@@ -42,7 +42,7 @@ class _Setup:
 
 
 def build_network(schema: Schema, recipe: Recipe) -> nn.Module:
-    return NETWORKS[recipe.network](channel_counts(schema.features, recipe.bins), len(schema.classes), recipe.dropout)
+    return NETWORKS[recipe.network](channel_counts(schema.variables, recipe.bins), len(schema.classes), recipe.dropout)
 
 
 def fit_networks(
@@ -99,7 +99,7 @@ def _numerics() -> Iterator[None]:
 
 
 def _encoder(fold: Fold, fit: Rows, recipe: Recipe) -> Encoder[Any]:
-    encoder = fit_encoder(fold.schema.features, fold.rows.values, fold.kept, bins=recipe.bins)
+    encoder = fit_encoder(fold.schema.variables, fold.rows.values, fold.kept, bins=recipe.bins)
     if not recipe.relevance_power:
         return encoder
     # A network learns noise from weak features as fast as signal from strong ones, unless they are turned down.

@@ -32,7 +32,7 @@ class Passes:
         self.objective = Objective(recipe.alpha, options.negative_loss)
         self.positive_passes = 1 if options.regularizer == "none" else 2
         self.negatives = (
-            Negatives(options.regularizer, fold.schema.features, self.values) if options.uses_negatives else None
+            Negatives(options.regularizer, fold.schema.variables, self.values) if options.uses_negatives else None
         )
         self.mixed_precision = device == "cuda" and recipe.network in HEAVY_NETWORKS and has_fast_bfloat16()
 

@@ -14,6 +14,7 @@ from ml.bundle.predictor import Predictor
 from ml.cohort.cohort import Cohort
 from ml.cohort.holdouts import Holdout
 from ml.cohort.splits import FOLDS, assign_parts
+from ml.columns.survey import in_natural_order
 from ml.evaluation import importance
 from ml.evaluation.blend import cross_fitted, fit_blend
 from ml.evaluation.comparison import compare
@@ -31,7 +32,6 @@ from ml.options import HEAVY_NETWORKS, TrainingOptions
 from ml.prediction.abstention import fit_envelope
 from ml.prediction.conformal import fit_cutoffs
 from ml.preprocessing.imputation import fit_imputer
-from ml.schema.survey import in_natural_order
 from ml.training.crossing import SHARE_OF_JOB, Crossing, cross_train
 from ml.training.gpu import choose_device
 from ml.training.pace import Pace, Progress
@@ -84,7 +84,7 @@ def assemble(
         blend=blend,
         set_cutoffs=fit_cutoffs(scored),
         envelope=fit_envelope(schema, cohort.rows.values),
-        typical=fit_imputer(schema.features, cohort.rows.values).fills,
+        typical=fit_imputer(schema.variables, cohort.rows.values).fills,
     )
 
     decision, is_blend = Decision.of(schema), len(crossing.teams) > 1
@@ -118,7 +118,7 @@ def assemble(
         for learner, team in crossing.teams.items()
         for fold, member in enumerate(team.members, start=1)
     ]
-    kept = zip(schema.features, np.sum([fold.kept for fold in crossing.folds], axis=0).tolist(), strict=True)
+    kept = zip(schema.variables, np.sum([fold.kept for fold in crossing.folds], axis=0).tolist(), strict=True)
     record = Record(
         table=schema,
         method=_ONE_SPLIT if is_heavy else _ALL_FOLDS,

@@ -15,12 +15,12 @@ from ml.types import Floats
 
 
 def prepare_fold(schema: Schema, rows: Rows, options: TrainingOptions, seed: int, pace: Pace) -> Fold:
-    imputer = fit_imputer(schema.features, rows.values, options.imputation, seed)
-    kept = np.ones(len(schema.features), bool)
+    imputer = fit_imputer(schema.variables, rows.values, options.imputation, seed)
+    kept = np.ones(len(schema.variables), bool)
     cleaning = None
     prior_shift: Floats = np.zeros(len(schema.classes))
     if options.cleaning == "bdr":
-        encoder = fit_encoder(schema.features, rows.values, kept, scaled=False)
+        encoder = fit_encoder(schema.variables, rows.values, kept, scaled=False)
         cleaning = clean_labels(encoder(imputer.fill(rows.values)), rows, seed, pace)
         rows = rows[~cleaning.removed]
     if options.feature_selection == "genetic":

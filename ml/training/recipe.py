@@ -40,7 +40,7 @@ def choose_recipe(network: NetworkName, options: TrainingOptions, schema: Schema
         network=network,
         alpha=min(len(schema.classes), 10) / 20,  # The negative term is a mean over classes, so it shrinks with them.
         dropout=round(max(0.2 * scarcity, 0.02), 3),
-        bins=min(16 if rows < 1_000 else 32, max(_MOST_BINS // len(schema.features), 2)),
+        bins=min(16 if rows < 1_000 else 32, max(_MOST_BINS // len(schema.variables), 2)),
         relevance_power=round(1 - scarcity / 2, 3),  # A small table can hardly tell which features matter.
         hidden_share=round(0.07 + 0.18 * scarcity, 3),
         sparsity=round(4e-4 * scarcity**2, 7),

@@ -27,7 +27,7 @@ _VARIETY = {"random_strength": 4, "rsm": 0.5}  # Noisier splits than CatBoost's 
 
 def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
     rows, classes = fold.rows, len(fold.schema.classes)
-    encoder = fit_encoder(fold.schema.features, rows.values, fold.kept, scaled=False)
+    encoder = fit_encoder(fold.schema.variables, rows.values, fold.kept, scaled=False)
     # Light copies with cells hidden teach the trees what to do with a gap where training had none.
     random = np.random.default_rng(fold.seed)
     copies = rows[random.permutation(len(rows))[:_SAMPLE_ROWS]]
@@ -62,9 +62,9 @@ def fit_trees(fold: Fold, queries: Floats, pace: Pace) -> Member:
 
 def feature_relevance(fold: Fold, rows: Rows) -> Floats:
     """Each feature's importance to a small boosted model, with a mean of 1."""
-    features = len(fold.schema.features)
+    features = len(fold.schema.variables)
     rows = rows[np.random.default_rng(fold.seed).permutation(len(rows))[:_SAMPLE_ROWS]]
-    encoder = fit_encoder(fold.schema.features, rows.values, fold.kept, scaled=False)
+    encoder = fit_encoder(fold.schema.variables, rows.values, fold.kept, scaled=False)
     x, relevance = encoder(fold.imputer.fill(rows.values)), np.full(features, 1e-3)
     if np.ptp(x, axis=0).any() and np.ptp(rows.labels):
         model = _classifier(fold.seed, iterations=150, depth=4, learning_rate=0.08, border_count=64)

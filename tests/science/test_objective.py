@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ml.columns.variable import Variable
 from ml.options import TrainingOptions
 from ml.preprocessing.encoding import fit_encoder
-from ml.schema.features import BooleanFeature, CategoryFeature, NumberFeature
 from ml.training.negatives import Negatives
 from ml.training.network import build_network
 from ml.training.objective import KL_CAP, Objective, consistency, separation
@@ -35,9 +35,9 @@ KL = (kl(0.8, 0.6) + kl(0.6, 0.8) + kl(0.4, 0.1) + kl(0.1, 0.4)) / 4
 NG = (0.4**2 + 0.4**2 + 0.25**2 + 0.25**2) / 4  # The passes' means are 0.7 and 0.25.
 
 FEATURES = [
-    NumberFeature(name="age", min=40, max=70),
-    BooleanFeature(name="thirst"),
-    CategoryFeature(name="ward", categories=["a", "b", "c"]),
+    Variable("age", "number"),
+    Variable("thirst", "boolean"),
+    Variable("ward", "category", categories=("a", "b", "c")),
 ]
 BATCH = torch.tensor([[40.0, 1, 0], [70, 0, 1], [55, 1, 2]])
 
@@ -90,7 +90,7 @@ def test_random_negatives_are_in_range_and_not_in_the_data():
 def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_units():
     cohort, options = cohort_of(clinic(40), exclude=["ward"]), TrainingOptions()
     fold = prepare_fold(cohort.schema, cohort.rows, options, 0, Pace())
-    encoder = fit_encoder(cohort.schema.features, cohort.rows.values, fold.kept, bins=4)
+    encoder = fit_encoder(cohort.schema.variables, cohort.rows.values, fold.kept, bins=4)
     recipe = choose_recipe("swin", options, cohort.schema, 40).model_copy(update={"hidden_share": 0})
     seen = []
     Passes(fold, cohort.rows, encoder, recipe, options, "cpu").batch_loss(
@@ -127,7 +127,7 @@ def test_a_step_never_passes_a_value_through_python_so_a_gpu_can_record_it(chose
     cohort, options = cohort_of(clinic(40)), TrainingOptions(**chosen)
     fold = prepare_fold(cohort.schema, cohort.rows, options, 0, Pace())
     recipe = choose_recipe(options.model, options, cohort.schema, 40)
-    encoder = fit_encoder(cohort.schema.features, cohort.rows.values, fold.kept, bins=recipe.bins)
+    encoder = fit_encoder(cohort.schema.variables, cohort.rows.values, fold.kept, bins=recipe.bins)
     passes, network = Passes(fold, cohort.rows, encoder, recipe, options, "cpu"), build_network(cohort.schema, recipe)
     with Operations() as operations:
         passes.batch_loss(network, torch.arange(2))[0].backward()

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 import torch
 
+from ml.columns.variable import Variable
 from ml.options import TrainingOptions
 from ml.preprocessing.balancing import balance
 from ml.preprocessing.cleaning import classes_to_cut
 from ml.preprocessing.imputation import Imputer, fit_imputer
-from ml.schema.features import BooleanFeature, NumberFeature
 from ml.training.classic_bdr import ClassicBdr, outliers
 from ml.training.pipeline import train_model
 from tests.synthetic import clinic, cohort_of, numeric
 
-FEATURES = [NumberFeature(name="age", min=0, max=99), BooleanFeature(name="thirst"), BooleanFeature(name="polyuria")]
+FEATURES = [Variable("age", "number"), Variable("thirst", "boolean"), Variable("polyuria", "boolean")]
 KNOWN = np.array([[40, 1, 1], [50, 1, 1], [60, 0, 0], [np.nan, 1, 1]] * 10)
 GAPS = np.array([[np.nan, np.nan, 0], [45, np.nan, 1]])
 

@@ -5,11 +5,10 @@ import math
 import numpy as np
 import pytest
 
+from ml.columns.profiling import ColumnOverride, read_columns
 from ml.messages import InputError
 from ml.preprocessing.encoding import fit_encoder
 from ml.preprocessing.imputation import fit_imputer
-from ml.schema.features import column_values
-from ml.schema.profiling import ColumnOverride, read_columns
 from ml.tables.table import Cells, Table
 
 
@@ -19,8 +18,8 @@ def read(texts, name="value", beside=None, **override):
     column = read_columns(table, {name: ColumnOverride(**override)})[name]
     column.codes = {notice.code for notice in column.notices}
     if column.feature:
-        values = column_values(column.feature.read, table.columns[name])
-        column.values = [None if math.isnan(value) else value for value in values]
+        column.block = column.feature.read_column(table.columns[name])
+        column.values = [None if math.isnan(value) else value for value in column.block[:, 0]]
     return column
 
 
@@ -59,7 +58,7 @@ def test_numbers(texts, values, notice):
 def test_an_ambiguous_column_waits_for_its_decimal_mark(texts, beside):
     column = read(texts, beside=beside)
     assert (column.feature, column.profile.min, column.codes) == (None, None, {"ambiguous_number"})
-    assert "1250" in column.doubt
+    assert "1250" in column.doubt.message
     assert {read(texts, decimal=mark).values[texts.index(min(texts))] for mark in ".,"} == {1.25, 1250}
 
 
@@ -76,7 +75,7 @@ def test_an_ambiguous_column_waits_for_its_decimal_mark(texts, beside):
 )
 def test_a_later_cell_with_two_readings(training, text, value):
     reading = read(training).feature.read(text)
-    assert reading.value == value if value else "could be" in reading.error
+    assert reading.values == (value,) if value else "could be" in reading.error
 
 
 @pytest.mark.parametrize(
@@ -97,11 +96,11 @@ def test_booleans(texts, values):
 
 
 def test_an_odd_word_is_missing_only_in_the_column_that_held_it():
-    feature = read(["1", "0", "UNK"]).feature
-    assert feature.missing_codes == ["UNK"]
-    assert feature.read(" unk").error is None
+    feature = read(["1", "0", "Lost"]).feature
+    assert feature.missing_codes == ["Lost"]
+    assert feature.read(" lost").error is None
+    assert read(["1", "0"]).feature.read("Lost").error
     assert "'maybe'" in feature.read("maybe").error
-    assert read(["1", "0"]).feature.read("UNK").error
 
 
 @pytest.mark.parametrize(
@@ -141,9 +140,10 @@ def test_a_suspect_value_is_kept_but_sets_neither_the_imputed_value_nor_the_scal
     column = read(texts)
     assert (column.values, column.codes) == (texts, {"suspect_value"})
     values = np.array(column.values, float)[:, None]
-    assert fit_imputer([column.feature], values).fills == [pytest.approx(mean)]
+    assert fit_imputer(column.feature.variables, values).fills == [pytest.approx(mean)]
     scales = [
-        fit_encoder([column.feature], each, [True]).scale[0] for each in (values, values[values[:, 0] != suspect])
+        fit_encoder(column.feature.variables, each, [True]).scale[0]
+        for each in (values, values[values[:, 0] != suspect])
     ]
     assert scales[0] == pytest.approx(scales[1])
     assert read(texts, missing=[suspect]).values == [None if value == suspect else value for value in texts]
@@ -151,7 +151,7 @@ def test_a_suspect_value_is_kept_but_sets_neither_the_imputed_value_nor_the_scal
 
 def test_several_codes_at_once_leave_the_imputed_value_alone():
     column = read([*range(20, 41), 777, 888, 999, 9999])
-    assert fit_imputer([column.feature], np.array(column.values)[:, None]).fills == [30]
+    assert fit_imputer(column.feature.variables, np.array(column.values)[:, None]).fills == [30]
 
 
 def test_zeros_of_a_count_are_not_suspect():
@@ -196,7 +196,6 @@ def test_the_order_of_day_and_month_and_the_century_are_not_guessed(texts):
         ("notes", ["ok", "", "call back"], "text"),
         ("subject", [f"S{number}" for number in range(19)] * 30, "identifier"),
         ("patient_id", [f"2015-{month:02}" for month in range(1, 13)] * 4, "identifier"),
-        ("bp", [f"{110 + number}/{70 + number % 9}" for number in range(40)], "text"),
         ("psa_at_diagnosis", [number / 3 for number in range(60)], "number"),
         ("ICD_shocks", [0, 1, 2, 5], "number"),
         ("LV_ID", [3.5 + number / 50 for number in range(60)], "number"),

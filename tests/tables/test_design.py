@@ -183,7 +183,7 @@ def test_a_missing_code_that_matches_no_cell_is_pointed_out_and_kept():
     assert [
         (each.column, "'888'" in each.message) for each in cohort.notices if each.code == "unused_missing_code"
     ] == [("crp", True)]
-    assert np.isnan([cohort.rows.values[0, 1], cohort.schema.features[1].read("888").value]).all()
+    assert (np.isnan(cohort.rows.values[0, 1]), cohort.schema.features[1].read("888").values) == (True, ())
 
 
 def test_a_site_is_suggested_and_once_named_is_no_feature():

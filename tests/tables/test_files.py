@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import io
+import lzma
 import random
 import zipfile
 from contextlib import suppress
@@ -11,9 +12,9 @@ import pandas
 import pyreadstat
 import pytest
 
+from ml.columns.profiling import profile_table
 from ml.limits import Limits
 from ml.messages import InputError, TooLargeError
-from ml.schema.profiling import profile_table
 from ml.tables.options import ReadOptions
 from ml.tables.reading import read_table
 from ml.tables.table import Table
@@ -97,7 +98,6 @@ def test_the_header_can_be_declared():
         (b"", "empty_file", "empty"),
         (b" \n,,\n", "empty_file", "empty"),
         (b"age,sex\n", "no_rows", "no rows"),
-        (b"sbp,sbp,died\n1,2,0\n", "duplicate_column", "Columns 1 and 2"),
         (b"age,hb,died\n61,9,1\n48,4,2,0\n50,9,1\n", "ragged_row", "Line 3"),
         (b"age,hb,died\n61,9,1\n\n48,0\n50,9,1\n", "ragged_row", "Line 4"),
         (b"age,hb,crp\n61,9,\n48,4,2,\n50,9,1\n", "ragged_row", "Line 3"),  # hb of 4,2 before a gap
@@ -168,7 +168,10 @@ def test_single_precision_is_read_as_it_was_typed():
     assert cells(pandas.DataFrame({"hb": [0.1, 13.2]}, dtype="float32").to_parquet()) == {"hb": ["0.1", "13.2"]}
 
 
-@pytest.mark.parametrize("way", ["tabs", "xlsx", "spss", "stata", "sas transport", "parquet"])
+@pytest.mark.parametrize(
+    "way",
+    ["tabs", "zip", "psql", "html", "excel 2003", "json records", "xlsx", "spss", "stata", "sas transport", "parquet"],
+)
 @pytest.mark.parametrize(
     ("limit", "code"), [({"max_rows": 29}, "too_many_rows"), ({"max_columns": 5}, "too_many_columns")]
 )
@@ -185,7 +188,13 @@ def test_small_archives_that_expand_hugely_are_refused():
     with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", expanded)
     constant = pandas.DataFrame({"a": [1] * 600_000, "b": 2}).to_parquet()
-    for data in (gzip.compress(expanded), zipped.getvalue(), constant):
+    for data in (
+        gzip.compress(expanded),
+        lzma.compress(expanded),
+        zipped.getvalue(),
+        writers.zipped({"a.gz": gzip.compress(expanded)}),
+        constant,
+    ):
         assert len(data) < 20_000
         with pytest.raises(TooLargeError, match="1 MB"):
             read_table(data, ReadOptions(limits=Limits(max_megabytes=1)))

@@ -9,15 +9,16 @@ from hypothesis import strategies as st
 
 from ml.bundle.format import Bundle
 from ml.bundle.predictor import Predictor
+from ml.cells import words
+from ml.cells.values import as_text
 from ml.cohort.splits import assign_parts
+from ml.columns.features import NumberFeature
+from ml.columns.features.base import Reading
 from ml.messages import InputError
 from ml.options import TrainingOptions
 from ml.prediction.answers import answer
 from ml.prediction.files import score_file
 from ml.prediction.inputs import read_patients
-from ml.schema import words
-from ml.schema.features import NumberFeature, Reading
-from ml.tables.values import as_text
 from ml.training.pipeline import train_model
 from tests.harness.api import read_scores
 from tests.synthetic import as_csv, clinic, cohort_of
@@ -67,7 +68,7 @@ def test_no_number_becomes_another(numbers, marks):
     st.sampled_from([["4,2", "1.250,5"], ["4.2"], ["7"]]),
 )
 def test_a_typed_number_is_itself_under_any_convention(number, training):
-    assert read(training).feature.read(as_text(number)).value == number
+    assert read(training).feature.read(as_text(number)).values == (number,)
 
 
 @settings(max_examples=12)

@@ -5,7 +5,7 @@ from fastapi import Form, Response
 from app.api.guard import Caller, CurrentContext, router
 from app.api.problems import documented
 from app.api.schemas.common import PageOut, Paging
-from app.api.schemas.datasets import DatasetBrief, DatasetForm, DatasetOut
+from app.api.schemas.datasets import DatasetBrief, DatasetForm, DatasetOut, PreviewIn, PreviewOut, RereadingIn
 from app.services import datasets
 from ml import synthetic
 
@@ -20,7 +20,7 @@ def upload_dataset(
     response: Response,
 ) -> DatasetOut:
     """Store a patient table, and answer with how each column was read. Check the `notices` before training."""
-    options = form.read_options(context.settings.limits)
+    options = form.read_options(context.settings)
     dataset = datasets.create(context, actor, data=form.file.file.read(), name=form.chosen_name, options=options)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return DatasetOut.of(dataset)
@@ -36,6 +36,23 @@ def list_datasets(context: CurrentContext, window: Paging) -> PageOut[DatasetBri
 def get_dataset(dataset_id: str, context: CurrentContext) -> DatasetOut:
     """The same profile as the upload gave."""
     return DatasetOut.of(datasets.get(context, dataset_id))
+
+
+@routes.post("/datasets/{dataset_id}/preview")
+def preview_dataset(dataset_id: str, given: PreviewIn, context: CurrentContext, actor: Caller) -> PreviewOut:
+    """Counts, ranges and the first rows, as a job with these corrections would read them. Nothing changes."""
+    shown = datasets.preview(context, actor, dataset_id=dataset_id, corrections=given.columns)
+    return PreviewOut(**shown.profile.model_dump(exclude={"origin"}), first_rows=shown.first_rows)
+
+
+@routes.post("/datasets/{dataset_id}/rereading", status_code=201)
+def reread_dataset(
+    dataset_id: str, given: RereadingIn, context: CurrentContext, actor: Caller, response: Response
+) -> DatasetOut:
+    """Make a new dataset from the same file, with another sheet, header row or encoding."""
+    dataset = datasets.reread(context, actor, dataset_id=dataset_id, options=given.read_options(context.settings))
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return DatasetOut.of(dataset)
 
 
 @routes.delete(

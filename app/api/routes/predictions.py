@@ -40,7 +40,7 @@ def score_file(
 ) -> Response:
     """Score a file in any format that uploads take. Each row gets a line: a result, or the reason in `error`."""
     predictions: Predictions = request.app.state.predictions
-    options = form.read_options(context.settings.limits)
+    options = form.read_options(context.settings)
     return scored_file(
         name, predictions.score(actor, name=name, version=form.version, data=form.file.file.read(), options=options)
     )

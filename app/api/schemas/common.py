@@ -6,7 +6,7 @@ from fastapi import Depends, Header, Path, Query, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.services.context import Window
-from ml.limits import Limits
+from app.settings import Settings
 from ml.tables.options import ReadOptions
 
 Item = TypeVar("Item")
@@ -42,20 +42,30 @@ async def _window(
 Paging = Annotated[Window, Depends(_window)]
 
 
-class FileForm(BaseModel):
+class ReadingIn(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    file: UploadFile
-    """CSV or TSV (gzipped or not), xlsx, xls, SPSS, Stata, SAS or Parquet."""
     # Empty examples, or /docs would fill each field with the word "string".
     encoding: Label = Field("", examples=[""])
     """The text's encoding, such as cp1252 or gb18030. Leave it empty to have it detected."""
     sheet: Label = Field("", examples=[""])
-    """The workbook's sheet. By default the first that holds anything."""
+    """The workbook's sheet, or the file in a zip. By default the first that holds a table."""
     header: bool | Literal["auto"] = Field("auto", examples=["auto"])
     """Whether a row names the columns: true, false or auto."""
+    header_row: Annotated[int, Field(ge=1, le=10_000_000)] | Literal["auto"] = Field("auto", examples=["auto"])
+    """The line that names the columns, from 1, or auto."""
 
-    def read_options(self, limits: Limits) -> ReadOptions:
+    def read_options(self, settings: Settings) -> ReadOptions:
         return ReadOptions(
-            self.encoding or None, self.sheet or None, None if self.header == "auto" else self.header, limits
+            encoding=self.encoding or None,
+            sheet=self.sheet or None,
+            header=None if self.header == "auto" else self.header,
+            header_row=None if self.header_row == "auto" else self.header_row,
+            usual_encoding=settings.encoding,
+            limits=settings.limits,
         )
+
+
+class FileForm(ReadingIn):
+    file: UploadFile
+    """CSV, TSV, Excel, SPSS, Stata, SAS, Parquet, JSON or HTML, packed or not."""

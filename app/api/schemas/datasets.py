@@ -3,10 +3,12 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from app.api.schemas.common import EXAMPLE_ID, EXAMPLE_TIME, FileForm, Label, example
+from app.api.schemas.common import EXAMPLE_ID, EXAMPLE_TIME, FileForm, Label, ReadingIn, example
 from app.db.tables import Dataset
+from ml.columns.profiling import ColumnOverride, ColumnProfile
 from ml.messages import Notice
-from ml.schema.profiling import ColumnProfile
+from ml.tables.options import Origin
+from ml.types import FailFast, Frozen
 
 _BRIEF = {"id": EXAMPLE_ID, "name": "synthetic-cohort", "rows": 700, "sha256": "9f86d0…", "created_at": EXAMPLE_TIME}
 
@@ -43,7 +45,35 @@ class DatasetOut(DatasetBrief):
 
     columns: list[ColumnProfile]
     notices: list[Notice]
+    origin: Origin = Origin()
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
         return cls(**DatasetBrief.model_validate(dataset).model_dump() | dataset.profile)
+
+
+class RereadingIn(ReadingIn):
+    model_config = example(header_row=1)
+
+
+class PreviewIn(Frozen):
+    model_config = example(columns={"age": {"missing": ["999"]}})
+
+    columns: FailFast[dict[str, ColumnOverride]] = {}
+    """Corrections, as in a job."""
+
+
+class PreviewOut(BaseModel):
+    model_config = example(
+        rows=700,
+        columns=[{"name": "age", "kind": "number", "missing": 2, "min": 31, "max": 88}],
+        notices=[],
+        first_rows=[["61"], [None]],
+    )
+
+    rows: int
+    columns: list[ColumnProfile]
+    notices: list[Notice]
+    """Those about columns."""
+    first_rows: list[list[str | None]]
+    """Up to ten, with each cell as it was read. Null is missing."""

@@ -9,14 +9,15 @@ from ml.prediction.answers import Prediction
 from ml.types import Frozen
 
 # Checked by the model's own schema, which can name the patient and the field.
-Value = Annotated[Any, WithJsonSchema({"type": ["number", "boolean", "string", "null"]})]
+Value = Annotated[Any, WithJsonSchema({"type": ["number", "boolean", "string", "null", "array"]})]
 
 
 class PredictionsIn(Frozen):
     model_config = example(patients=[{"age": 61, "duration_years": 9, "thirst": True, "night_sweats": None}])
 
     patients: list[dict[str, Value]] = Field(min_length=1, fail_fast=True)
-    """A value is a number, a boolean or the text that a file would hold. An absent key or null is missing."""
+    """A value is a number, a boolean, the text that a file would hold, or a list of choices. An absent key or null is
+    missing."""
     version: VersionNumber | Label | None = None
     """A version's number or an alias. By default the champion."""
     explain: bool = Field(False, strict=True)

@@ -31,7 +31,7 @@ def predict(
 ) -> Response:
     predictions: Predictions = request.app.state.predictions
     found, record = registry.get_version(context, name, version)
-    patient = {feature.name: forms.text(form, f"feature-{at}") for at, feature in enumerate(record.table.features)}
+    patient = forms.patient(form, record.table.features)
     try:
         answered = predictions.ask_apart(Question(actor, name, str(found.version), [patient], explain=True)).result()
     except forms.REFUSALS as error:
@@ -46,7 +46,7 @@ def score(
     predictions: Predictions = request.app.state.predictions
     try:
         given = FileForm.model_validate(forms.file_fields(form))
-        options = given.read_options(context.settings.limits)
+        options = given.read_options(context.settings)
         return scored_file(
             name, predictions.score(actor, name=name, version=version, data=given.file.file.read(), options=options)
         )

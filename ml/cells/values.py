@@ -1,10 +1,11 @@
 """Typed values as the text that a CSV would hold, so that every source takes one parsing path."""
 
+import json
 import math
 from datetime import datetime, time
 from decimal import Decimal
 
-from ml.schema import numbers
+from ml.cells import numbers
 
 
 def as_text(value: object) -> str:
@@ -21,6 +22,8 @@ def as_text(value: object) -> str:
             return str(int(value))
         case float() | Decimal():
             return numbers.unmistakable(str(value))
+        case list():
+            return json.dumps(list(map(as_text, value)), ensure_ascii=False)
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case _:

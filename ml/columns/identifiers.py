@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from ml.schema.survey import Survey
+from ml.cells import units
+from ml.columns.names import name_words, names_a_measurement
+from ml.columns.survey import Survey
 from ml.types import Floats
 
 # What an identifier numbers or names. A doubtful column repeats like a patient's number but may be a code or a
@@ -21,7 +23,9 @@ _PATIENT_KEY = re.compile(
     r"|.*((患者|病人|受试者)(编号|号|id)|住院号|病历号|病案号|门诊号|身份证号?码?)"
 )
 _BARE_KEY = re.compile(rf"{_PERSON}|id|患者|病人")
-_RECORD_KEY = re.compile(rf"(.* )?({_RECORD}) ?({_NUMBER})|no|nr|index|key|identifier|uuid|unnamed 0|编号|序号")
+_RECORD_KEY = re.compile(
+    rf"(.* )?({_RECORD}) ?({_NUMBER})|no|nr|index|key|identifier|uuid|unnamed 0|row name|编号|序号"
+)
 _ANY_KEY = re.compile(
     rf".* (id|uuid|guid)|id .*|(hosp|hospital|unit|folder|file|reg|registration|op|ip|opd|ipd) ?({_NUMBER})"
     r"|.*(编号|id号|番号)|nhc|ipp|nhi|(.* )?(dossier|prontuário|historia clínica)"
@@ -32,9 +36,6 @@ _CONTACT = re.compile(
     r"|.*(姓名|电话|手机号?|地址|住址)"
 )
 _CLINICAL_CODE = re.compile(r"diag|icd|dx|drg|cpt|atc|procedure|drug|medication|zip|postal|postcode|诊断")
-_MEASUREMENT = re.compile(
-    r"\b(age|years?|months?|weeks?|days?|time|count|score|dose|weight|height|charges?|costs?|income|load|platelets?)\b"
-)
 _SITE = re.compile(
     r"((study|recruiting|recruitment|enrolling|treating|trial|clinical|medical) ?)?"
     r"(site|centre|center|hosp|hospital|clinic|inst|institution|facility|practice|zentrum|klinik|centro|hôpital)"
@@ -42,12 +43,6 @@ _SITE = re.compile(
 )
 _SERIAL_TEXT = re.compile(r"[a-z]{0,8}[ _/#-]?[0-9][0-9_/-]*|[0-9a-f-]{16,}")
 _FEW = 30  # So few distinct values are a code, such as a ward or a visit's number.
-
-
-def name_words(name: str) -> str:
-    """`PatientID`, `patient_id` and `Patient ID` all give `patient id`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).replace("#", " no ")
-    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def is_named_like_identifier(name: str) -> bool:
@@ -67,7 +62,7 @@ def looks_like_site(survey: Survey) -> bool:
 
 def could_number_patients(name: str, values: Floats, is_category: bool) -> bool:
     """Whether a feature's values are of the sort that identifiers have. Its rows must then settle it."""
-    if _CLINICAL_CODE.search(name_words(name)) or _MEASUREMENT.search(name_words(name)):
+    if _CLINICAL_CODE.search(name_words(name)) or names_a_measurement(name):
         return False
     known = values[~np.isnan(values)]
     if is_category or not len(known):
@@ -87,7 +82,8 @@ def identifier_role(survey: Survey) -> Role | None:
         if mostly_unique or (_RECORD_KEY.fullmatch(name) and distinct > _FEW):
             return "record"
         return "doubtful" if distinct >= 20 and rows_each <= 20 else None
-    if distinct < 20 or _MEASUREMENT.search(name):
+    has_units = any(units.known(each.unit) or " " in text for text, each in survey.quantities.items())
+    if distinct < 20 or names_a_measurement(name) or has_units:
         return None
     is_numeric = survey.rows_of(survey.scans) > survey.present / 2
     return (_role_of_numbers if is_numeric else _role_of_words)(survey, mostly_unique)

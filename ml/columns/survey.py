@@ -6,7 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ml.schema import numbers, words
+from ml.cells import numbers, quantities, words
+from ml.cells.spellings import Spellings
+from ml.columns import measures
+from ml.columns.names import names_a_code
 from ml.tables.table import Cells
 from ml.types import Integers
 
@@ -21,16 +24,39 @@ class Survey:
         self.folded: Counter[str] = Counter()
         for text, rows in cells.counts().items():
             folded = words.fold(text)
-            if not words.is_missing(folded) and not (declared and words.key(folded) in declared):
+            is_declared = declared and not declared.isdisjoint((words.key(folded), quantities.number_part(folded)))
+            if rows and not words.is_missing(folded) and not is_declared:
                 self.texts[text] = rows
                 self.folded[folded] += rows
         self.rows = len(cells.codes)
         self.present = self.texts.total()
 
     @cached_property
-    def scans(self) -> dict[str, numbers.Scan]:
-        """The folded texts that are numbers."""
+    def _plain_scans(self) -> dict[str, numbers.Scan]:
         return {text: scan for text in self.folded if (scan := numbers.scan(text))}
+
+    @cached_property
+    def quantities(self) -> dict[str, quantities.Quantity]:
+        """The folded texts that are numbers with a unit."""
+        return measures.find_quantities(self.folded, self._plain_scans)
+
+    @cached_property
+    def scans(self) -> dict[str, numbers.Scan]:
+        """The folded texts that are numbers, with a unit or without."""
+        return self._plain_scans | {text: each.scan for text, each in self.quantities.items()}
+
+    @cached_property
+    def spelt(self) -> dict[str, str]:
+        """For each folded text, a way in which the file writes it."""
+        return {words.fold(text): words.as_spelt(text) for text in sorted(self.texts, reverse=True)}
+
+    @cached_property
+    def matching(self) -> Spellings:
+        return Spellings.among(self.folded, named_as_codes=names_a_code(self.name) and not self.are_whole)
+
+    def key(self, text: str) -> str:
+        """What this column's spellings of one value share."""
+        return self.matching.key(words.fold(text))
 
     @cached_property
     def are_whole(self) -> bool:
@@ -49,7 +75,7 @@ class Survey:
         """For each key, the rows of each of its spellings."""
         spellings: dict[str, Counter[str]] = {}
         for text, rows in self.texts.items():
-            spellings.setdefault(words.key(text), Counter())[words.label(text)] += rows
+            spellings.setdefault(self.key(text), Counter())[self.matching.label(text)] += rows
         return spellings
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 # Day first comes before month first, and only matters where no cell settles it.
 FORMATS = (
@@ -17,6 +17,8 @@ _SHAPE = re.compile(
     r"[0-9]{1,4}([./-])[0-9]{1,2}\1[0-9]{1,4}|[0-9]{4}[/-][0-9]{2}|[0-9]{2}/[0-9]{4}|[0-9]{4}年.{2,8}"
     r"|([0-9]{1,2}\.?[ /-]?)?[a-z]{3,9}\.?[ /-]?([0-9]{1,2},? )?[0-9]{2,4}"
 )
+_MONTH = r"(jan|feb|m[aä]r|mrz|a[pb]r|ma[yi]|jun|jul|a[ug][go]|sept?|o[ck]t|nov|de[cz]|dic|ene)"
+_DAY_AND_MONTH = re.compile(rf"[0-9]{{1,2}}(-|\. ?){_MONTH}|{_MONTH}[- ][0-9]{{1,2}}|[0-9]{{1,2}}月[0-9]{{1,2}}日")
 _EPOCH = date(1970, 1, 1)
 
 
@@ -46,3 +48,12 @@ def fitting_formats(texts: Collection[str]) -> list[str]:
         if all(days(text, pattern) is not None for text in calendar_days):
             fitting.setdefault(tuple(days(text, pattern) for text in calendar_days), pattern)
     return list(fitting.values())
+
+
+def spell(days: float) -> str:
+    return (_EPOCH + timedelta(days=int(days))).isoformat()
+
+
+def is_day_and_month(folded: str) -> bool:
+    """As a spreadsheet shows what it took for a date, such as 14-Oct for the band 10-14."""
+    return bool(_DAY_AND_MONTH.fullmatch(folded))

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
-from ml.schema.numbers import Mark
-from ml.schema.survey import Survey
+from ml.cells.numbers import Mark
+from ml.columns.survey import Survey
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""One cell's text as a value: words, numbers, units, dates, grades and lists."""

@@ -1,0 +1,1 @@
+"""Profiling a column, and freezing it as a feature."""

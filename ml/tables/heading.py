@@ -1,0 +1,118 @@
+"""A header of more than one row: groups above the names, and units or a survey's questions below them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ml.cells import units, words
+from ml.messages import Notice
+from ml.tables.header import clean_name, weigh
+from ml.tables.options import ReadOptions
+from ml.tables.rows import Merge, Record, Row, cell_at, used_width
+
+
+@dataclass
+class Heading:
+    names: Row
+    last_line: int  # Patients start below it.
+    rows: list[Row]  # As the file has them, for where it repeats them.
+    title_rows: int = 0
+    units: dict[int, str] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+
+
+def read_heading(filled: Sequence[Record], position: int, merges: Sequence[Merge], options: ReadOptions) -> Heading:
+    """`filled` has the file's first rows that are not blank, and `position` is that of the names."""
+    line, names = filled[position]
+    heading = Heading(names, line, [names], title_rows=position)
+    after = position + 1
+    if _is_qualtrics([row for _, row in filled[position : position + 3]]):
+        message = "The two rows of questions under Qualtrics's header were skipped."
+        heading.notices.append(Notice(code="questions_skipped", message=message))
+        heading.last_line = filled[position + 2][0]
+        return heading
+
+    for top in (position, position - 1):
+        if top >= 0 and _is_one_header(filled, top, is_below=top == position):
+            joined = _joined(filled[top], filled[top + 1][1], merges)
+            if options.expected_names and _known(joined.names, options) < _known(names, options):
+                continue
+            message = f"The header is on lines {filled[top][0]} and {filled[top + 1][0]}, whose names were joined."
+            joined.notices.append(Notice(code="header_joined", message=message))
+            joined.last_line, joined.title_rows = filled[top + 1][0], top
+            heading, after = joined, top + 2
+            break
+
+    below = [row for _, row in filled[after:]]
+    if len(below) > 1 and _is_units_row(below[0], below[1:], options):
+        heading.last_line = filled[after][0]
+        heading.rows.append(below[0])
+        heading.units |= {at: unit for at, cell in enumerate(below[0]) if (unit := _as_unit(cell))}
+        message = f"Line {heading.last_line} was taken for the columns' units, and is not a patient."
+        heading.notices.append(Notice(code="units_skipped", message=message))
+    return heading
+
+
+def _is_qualtrics(rows: list[Row]) -> bool:
+    return len(rows) == 3 and sum("ImportId" in cell for cell in rows[2]) > len(rows[2]) / 2
+
+
+def _is_one_header(filled: Sequence[Record], top: int, *, is_below: bool) -> bool:
+    """Whether this row and the next name the columns together, since neither does so alone."""
+    if len(filled) < top + 3 or filled[top + 1][0] != filled[top][0] + 1:
+        return False
+    upper, lower = filled[top][1], filled[top + 1][1]
+    body = [row for _, row in filled[top + 2 :]]
+    above, under = weigh(upper, body), weigh(lower, body)
+    if under.like_the_rest or above.like_the_rest > above.for_header / 2:
+        return False
+    pairs = [(cell_at(upper, at), cell_at(lower, at)) for at in range(max(used_width(upper), used_width(lower)))]
+    tops, bottoms = ([pair[side] for pair in pairs if pair[side]] for side in (0, 1))
+    if is_below:
+        first = next(at for at, (name, _) in enumerate(pairs) if name)
+        needs_lower = any(own and not group for group, own in pairs[first:]) or len(set(tops)) < len(tops)
+        are_names = any(not _as_unit(own) for own in bottoms) or any(own and not group for group, own in pairs[first:])
+        return needs_lower and are_names and under.for_header > 0
+    needs_upper = any(group and not own for group, own in pairs) or len(set(bottoms)) < len(bottoms)
+    return needs_upper and len(tops) > 1
+
+
+def _joined(upper: Record, lower: Row, merges: Sequence[Merge]) -> Heading:
+    line, groups = upper
+    spans = [merge.positions for merge in merges if line in merge.lines and len(merge.positions) > 1]
+    heading, group = Heading([], line, [groups, lower]), ""
+    for position in range(max(len(groups), len(lower))):
+        own = cell_at(lower, position)
+        # Without a sheet's merged cells to go by, a group runs on over the blanks to its right.
+        runs_on = any(position in span for span in spans) if spans else bool(own)
+        is_shared = not cell_at(groups, position) or bool(
+            cell_at(lower, position + 1) and not cell_at(groups, position + 1)
+        )
+        group = cell_at(groups, position) or (group if runs_on else "")
+        if group and not is_shared and (unit := _as_unit(own)):
+            heading.units[position], own = unit, ""
+        heading.names.append(" ".join(dict.fromkeys(part for part in (group, own) if part)))
+        group = group if own else ""
+    return heading
+
+
+def _known(names: Row, options: ReadOptions) -> int:
+    return sum(clean_name(name) in options.expected_names for name in names)
+
+
+def _is_units_row(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
+    """Whether it has words over columns of numbers, and nothing like a patient's."""
+    written = [cell for cell in row if cell.strip() not in ("", "-")]
+    known = [cell for cell in written if _as_unit(cell)]
+    evidence = weigh([("" if _as_unit(cell) else cell) for cell in row], below)
+    over_values = weigh([(cell if _as_unit(cell) else "") for cell in row], below).words_over_values
+    if evidence.like_the_rest:
+        return False
+    if over_values and len(known) >= len(written) / 2:
+        return True
+    # In a file to score, a row of words may be a patient that cannot be read, who must keep a line.
+    return evidence.words_over_values + over_values >= 2 and (not options.expected_names or over_values > 1)
+
+
+def _as_unit(cell: str) -> str | None:
+    unit = cell.strip().strip("()[]（）").strip()
+    return unit if units.known(words.fold(unit)) else None
