@@ -38,6 +38,20 @@ def hospitals(rows=200):
     }
 
 
+def syndromes(rows, seed=0):
+    """A column for each of the readers that give more than a plain value. The outcome follows one symptom."""
+    random = np.random.default_rng(seed)
+    ticked = [random.permutation(["thirst", "fatigue", "cough", "itch"])[: random.integers(1, 4)] for _ in range(rows)]
+    return {
+        "symptoms": list(map(";".join, ticked)),
+        "weight": [f"{each} kg" for each in random.integers(50, 100, rows)],
+        "bp": [f"{high}/{low}" for high, low in random.integers([100, 60], [170, 100], (rows, 2))],
+        "protein": random.choice(["-", "+", "++", "+++"], rows).tolist(),
+        "crp": [each if each > 3 else "undetectable" for each in random.gamma(2, 5, rows).round(1).tolist()],
+        "outcome": ["ill" if ("thirst" in each) != (random.random() < 0.08) else "well" for each in ticked],
+    }
+
+
 def joined(*tables):
     return {name: [value for table in tables for value in table[name]] for name in tables[0]}
 

@@ -9,9 +9,9 @@ from functools import cache
 from ml.cells import words
 from ml.cells.values import as_text
 
-SURE_SEPARATORS = ";；|、\n"
-COMMAS = ",，"
-OTHER_SEPARATORS = ("/", "+", " ")  # Each is more often part of an answer.
+SURE_SEPARATORS = ";；؛|、\n"
+COMMAS = ",，،"
+OTHER_SEPARATORS = ("/", "+", "&", " ")  # Each is more often part of an answer.
 NO_CHOICE = frozenset({"none", "nil", "none of the above", "none of these", "keine", "aucun", "ninguno", "нет", "无"})
 
 _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|c\((.*)\)", re.DOTALL)  # JSON's or Python's, Postgres's and R's.
@@ -22,7 +22,8 @@ def split(text: str, separators: str) -> list[str]:
     """A separator inside brackets is part of its answer: `pain (chest, arm)`."""
     items = _items(text.strip())
     if items is None:
-        items = _answer(separators).findall(text.replace(";#", ";"))  # As SharePoint separates them.
+        text = text.replace(";#", ";")  # As SharePoint separates them.
+        items = _answer(separators).findall(text.replace(" and ", "&") if "&" in separators else text)
     spelt = (words.as_spelt(item) for item in items)
     return [item for item in spelt if item]
 

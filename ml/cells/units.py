@@ -54,6 +54,8 @@ _SPELLINGS = {
     "gray": "gy",
     "centigray": "cgy",
     "1/minute": "bpm",
+    "milligram/(deciliter)": "mg%",
+    "gram/(deciliter)": "g% gm%",
     "percent": "%",
 }
 _NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
@@ -112,8 +114,10 @@ def _line(source: str, target: str) -> tuple[float, float] | None:
         return (1, 0) if _stem(source) == _stem(target) else None
     if start == end:
         return 1, 0
-    if source == "m" and end.expression in ("year", "month"):
-        start = Unit("month")
+    if source == "m":  # Among times, it is no metre.
+        start = Unit(
+            {"year": "month", "month": "month", "hour": "minute", "minute": "minute"}.get(end.expression, "meter")
+        )
     quantity = _registry().Quantity
     try:
         zero, one = (quantity(each * start.multiple, start.expression).to(end.expression) for each in (0.0, 1.0))

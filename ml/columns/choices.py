@@ -13,6 +13,7 @@ from ml.columns.survey import Survey, commonest, in_natural_order
 from ml.messages import InputError, listing, quote
 
 MOST_CHOICES = 200
+_NEGATIONS = frozenset({"no", "not", "non", "without", "kein", "keine", "sans", "sin"})
 _SAMPLE = 1_000
 _TWO_SMALL_NUMBERS = re.compile(r"([1-9][0-9]?),([1-9][0-9]?)")
 
@@ -96,7 +97,8 @@ def _doubtful_separators(survey: Survey, sample: list[str]) -> str:
     """Commas, slashes, pluses and spaces, where what they would part behaves like answers."""
     found = ""
     for candidate in (lists.COMMAS, *lists.OTHER_SEPARATORS):
-        if not any(character in text for text in sample for character in candidate):
+        signs = ("&", " and ") if candidate == "&" else candidate
+        if not any(sign in text for text in sample for sign in signs):
             continue
         pieces = {words.fold(piece) for text in sample for piece in lists.split(text, lists.SURE_SEPARATORS + found)}
         parted = {piece: lists.split(piece, candidate) for piece in pieces}
@@ -124,7 +126,8 @@ def _stand_alone(cells: Collection[list[str]]) -> bool:
     alone = {answers[0] for answers in cells if len(answers) == 1}
     several = list(_several(cells))
     seen_alone = [answer in alone for answers in several for answer in answers]
-    return len(several) > 2 and sum(seen_alone) >= 0.8 * len(seen_alone)
+    is_negated = not _NEGATIONS.isdisjoint(answer for answers in several for answer in answers)
+    return len(several) > 2 and not is_negated and sum(seen_alone) >= 0.8 * len(seen_alone)
 
 
 def _several(cells: Collection[list[str]]) -> Iterable[list[str]]:

@@ -1,6 +1,5 @@
 """REDCap's long export, where a participant's fields are spread over the rows of several events."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,9 +18,11 @@ from ml.types import Flags, Integers
 
 Uncollected = dict[str, list[str]]  # For each event, the columns that it never collects.
 
-_FIRST = re.compile(r"\b(screen(ing)?|enrol+ment|consent|baseline|admission|pre ?op(erative)?|基线)\b")
-_LAST = re.compile(r"\b(final|end of study|exit|close ?out)\b")
-_TIMED = re.compile(r"\b([a-z]+) ?([0-9]+)\b|\b([0-9]+) ?([a-z]+)\b")
+# Only a name that says nothing else: postpartum_week_6 comes after week_36.
+_BASELINE = re.compile(r"baseline( visit)?|基线")
+_TIMED = re.compile(
+    r"(?:(?:follow ?up|fu|visit) )?(?:([a-z]+) ?([0-9]+)|([0-9]+) ?([a-z]+))(?: (?:follow ?up|fu|visit))?"
+)
 
 
 def find_uncollected(table: Table, outcome: str | None) -> Uncollected:
@@ -124,11 +125,10 @@ def _ranks(table: Table, owners: Integers) -> Integers:
 
 def _day_of(event: str) -> float | None:
     """As far as its name says, such as baseline_arm_1 or 6 months."""
-    name = re.sub(r"\barm [0-9]+.*", "", name_words(event))
-    for timed in _TIMED.finditer(name):
-        unit, count = timed[1] or timed[4], float(timed[2] or timed[3])
-        if units.is_time(unit):
-            return units.convert(count, unit, "days")
-    if _FIRST.search(name):
-        return -math.inf
-    return math.inf if _LAST.search(name) else None
+    name = re.sub(r" ?\barm [0-9]+.*", "", name_words(event))
+    if _BASELINE.fullmatch(name):
+        return 0.0
+    timed = _TIMED.fullmatch(name)
+    if timed and units.is_time(unit := timed[1] or timed[4]):
+        return units.convert(float(timed[2] or timed[3]), unit, "days")
+    return None

@@ -85,7 +85,7 @@ def identifier_role(survey: Survey) -> Role | None:
     has_units = any(units.known(each.unit) or " " in text for text, each in survey.quantities.items())
     if distinct < 20 or names_a_measurement(name) or has_units:
         return None
-    is_numeric = survey.rows_of(survey.scans) > survey.present / 2
+    is_numeric = survey.rows_of(survey.scans) > survey.present / 2 or len(survey.other_words) <= 3 < len(survey.scans)
     return (_role_of_numbers if is_numeric else _role_of_words)(survey, mostly_unique)
 
 

@@ -8,7 +8,7 @@ from ml.cells import dates, grades, pairs, words
 from ml.cells.spellings import LETTERED, PADDED
 from ml.columns.choices import find_separators
 from ml.columns.identifiers import Role, identifier_role, is_patient_key
-from ml.columns.names import name_words, names_a_code, names_a_measurement
+from ml.columns.names import name_words, names_a_code, names_a_measurement, names_a_pressure
 from ml.columns.survey import Survey
 
 Kind = Literal["number", "boolean", "category", "choices", "date", "identifier", "text", "empty"]
@@ -109,7 +109,19 @@ def _is_pair(survey: Survey) -> bool:
     is_varied = len(written) > _FEW_VALUES or all(
         len(first) > 1 and len(second) > 1 for first, second in written.values()
     )
-    return is_varied and survey.rows_of(written) >= 0.8 * (survey.present - survey.rows_of(survey.unrecorded)) > 0
+    return (
+        is_varied
+        and not _lack_a_year(survey.name, list(written.values()))
+        and survey.rows_of(written) >= 0.8 * (survey.present - survey.rows_of(survey.unrecorded)) > 0
+    )
+
+
+def _lack_a_year(name: str, written: list[tuple[str, str]]) -> bool:
+    """Whether they could be days and months, or months and years, such as 17/7 and 6/22."""
+    if names_a_pressure(name) or not written or not all(part.isdecimal() for pair in written for part in pair):
+        return False
+    sides = [{int(pair[side]) for pair in written} for side in (0, 1)]
+    return any(len(side) > 1 and side <= set(range(1, 13)) for side in sides) and all(len(side) > 1 for side in sides)
 
 
 def _is_number(survey: Survey) -> bool:

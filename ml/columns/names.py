@@ -8,6 +8,7 @@ _CODE = re.compile(r"(.* (id|code)|code|zip|(.* )?icd ?[0-9]+( cm)?|icd|diag|dia
 _MEASUREMENT = re.compile(
     r"\b(age|years?|months?|weeks?|days?|time|count|score|dose|weight|height|charges?|costs?|income|load|platelets?)\b"
 )
+_PRESSURE = re.compile(r"\b(n?i?bp|rr|blood ?pressure|pressure|blutdruck|ta|ад)\b|血压|血圧")
 
 
 def name_words(name: str) -> str:
@@ -24,6 +25,10 @@ def names_a_measurement(name: str) -> bool:
     return bool(_MEASUREMENT.search(name_words(name)))
 
 
+def names_a_pressure(name: str) -> bool:
+    return bool(_PRESSURE.search(name_words(name)))
+
+
 def misspelling_of(name: str, names: Collection[str]) -> str | None:
     """The one of `names` that this may be: `Site_ID` for `site_id`, `glucse` for `glucose`, `Age (y)` for `age`."""
     by_words = {name_words(each): each for each in names}
@@ -33,6 +38,7 @@ def misspelling_of(name: str, names: Collection[str]) -> str | None:
     for spaced, each in by_words.items():
         is_shuffled = len(own) > 2 and sorted(own) == sorted(spaced)
         is_longer = bool(own and spaced) and (f" {spaced} " in f" {own} " or f" {own} " in f" {spaced} ")
-        if is_shuffled or is_longer:
+        is_cut_short = min(len(own), len(spaced)) > 2 and (own.startswith(spaced) or spaced.startswith(own))
+        if is_shuffled or is_longer or is_cut_short:
             return each
     return None

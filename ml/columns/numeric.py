@@ -11,14 +11,13 @@ from ml.columns import measures
 from ml.columns.decimal_marks import Convention, infer_convention
 from ml.columns.features import NumberFeature, PairFeature
 from ml.columns.freezing import Notes, missing_codes
-from ml.columns.names import name_words
+from ml.columns.names import names_a_pressure
 from ml.columns.outliers import suspect_values
 from ml.columns.survey import Survey
 from ml.columns.withheld import FEWEST_PATIENTS
 from ml.messages import InputError, listing, quote
 
 _MOST_WORDS = 12
-_PRESSURE = re.compile(r"\b(n?i?bp|rr|blood ?pressure|pressure|blutdruck|ta|ад)\b|血压|血圧")
 
 
 class UnsettledError(InputError):
@@ -31,6 +30,8 @@ def freeze_number(survey: Survey, convention: Convention, stated_unit: str | Non
     if not convention.is_settled:
         raise UnsettledError("ambiguous_number", _describe_doubt(survey, convention))
     mark = convention.decimal or "."
+    stated_unit = stated_unit or measures.unit_in_name(survey.name)
+    survey.take_marks_for_units(stated_unit)
     unit, by_text = _in_one_unit(survey, mark, stated_unit, notes)
     values = np.array(list(by_text.values()))
     rows = np.array([survey.folded[text] for text in by_text])
@@ -66,7 +67,7 @@ def freeze_number(survey: Survey, convention: Convention, stated_unit: str | Non
 
 def freeze_pair(survey: Survey, decimal: Mark | None, stated_unit: str | None, notes: Notes) -> PairFeature:
     halves = {text: split for text in survey.folded if (split := pairs.split(text))}
-    is_pressure = bool(_PRESSURE.search(name_words(survey.name))) or any("mmhg" in text for text in halves)
+    is_pressure = names_a_pressure(survey.name) or any("mmhg" in text for text in halves)
     names = ("systolic", "diastolic") if is_pressure else ("first", "second")
     notes.add("pair", f"Each cell is read as two numbers, {names[0]} and {names[1]}.")
 
@@ -92,7 +93,6 @@ def _half(halves: dict[str, tuple[str, str]], survey: Survey, text: str, positio
 def _in_one_unit(survey: Survey, mark: Mark, stated: str | None, notes: Notes) -> tuple[str | None, dict[str, float]]:
     """The unit, and each text's value in it."""
     values = {text: scan.under(mark) for text, scan in survey.scans.items()}
-    stated = stated or measures.unit_in_name(survey.name)
     if not survey.quantities:
         return stated, values
     by_unit: defaultdict[str | None, list[float]] = defaultdict(list)

@@ -43,7 +43,14 @@ class Survey:
     @cached_property
     def scans(self) -> dict[str, numbers.Scan]:
         """The folded texts that are numbers, with a unit or without."""
+        if not self.quantities:
+            return self._plain_scans
         return self._plain_scans | {text: each.scan for text, each in self.quantities.items()}
+
+    def take_marks_for_units(self, stated: str | None) -> None:
+        """Once the column's unit is known, `2 h` among minutes is no longer a number that is flagged high."""
+        bare = {text: scan for text, scan in self._plain_scans.items() if text not in self.quantities}
+        self.quantities.update(measures.marks_that_are_units(self.name, stated, bare, self.quantities))
 
     @cached_property
     def spelt(self) -> dict[str, str]:

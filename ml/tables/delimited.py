@@ -71,9 +71,8 @@ def _lacks_row_names_cell(first: list[Record], *, is_quoted: bool, delimiter: st
     if len({row[0] for row in rows}) < len(rows) or not (is_quoted or delimiter in " \t"):
         return False
     # Or the header may lack its last name, and the first cells be the identifier that it starts with.
-    return not _NAMES_A_KEY.fullmatch(header[0]) or len({row[1] for row in rows}) > len(rows) * (
-        0.1 if is_quoted else 0.9
-    )
+    second_is_key = len({row[1] for row in rows}) >= len(rows) * (0.1 if is_quoted else 1)
+    return not _NAMES_A_KEY.fullmatch(header[0]) or (all(row[0].isdecimal() for row in rows) and second_is_key)
 
 
 def _without_row_numbers(table: Table) -> Table:

@@ -3,13 +3,14 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ml.messages import Notice, listing
 from ml.tables.rows import Record, Row
 
 _MOST_LINES = 200
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt", "合计", "总计"}
-_COUNT = re.compile(r"\(?[0-9,]+ (rows?|records?|zeilen|lignes|filas|行)\b.*|\([0-9]+ \w+\)|(completion )?time: .*")
+COUNT = re.compile(r"\(?[0-9,]+ (rows?|records?|zeilen|lignes|filas|行)\b.*|\([0-9]+ \w+\)|(completion )?time: .*")
 _MARKED = re.compile(
     r"[*†‡§※#¹²³]+ ?\S.*|(notes?|n\.?b|sources?|abbreviations?|key|legend|anmerkung|quelle|[备備]?注|说明) ?[:：.].*"
 )
@@ -24,7 +25,7 @@ def without_footer(records: Iterator[Record], width: int, notices: list[Notice])
             yield last.popleft()
     filled = [record for record in last if any(map(str.strip, record[1]))]
     notes: list[int] = []
-    while len(filled) > 1 and _is_note(filled[-1][1], width, is_set_off=filled[-1][0] > filled[-2][0] + 1):
+    while len(filled) > 1 and _is_note(filled, width):
         notes.insert(0, filled.pop()[0])
     if notes:
         message = f"Notes under the table were skipped, on line {listing(map(str, notes))}."
@@ -42,16 +43,32 @@ def _is_total(row: Row) -> bool:
     return first.strip(" :").lower() in _TOTALS and sum(any(map(str.isalpha, cell)) for cell in row) == 1
 
 
-def _is_note(row: Row, width: int, *, is_set_off: bool) -> bool:
-    """A note's commas may have cut it into cells."""
-    filled = [cell.strip() for cell in row if cell.strip()]
-    text = " ".join(filled).lower()
-    if _COUNT.fullmatch(text) and len(filled) <= 2:
+def _is_note(filled: list[Record], width: int) -> bool:
+    """Of the last of these rows. A note's commas may have cut it into cells."""
+    row = filled[-1][1]
+    cells = [cell.strip() for cell in row if cell.strip()]
+    text = " ".join(cells).lower()
+    if COUNT.fullmatch(text) and len(cells) <= 2:
         return True
-    are_words = all(any(map(str.isalpha, cell)) for cell in filled)
-    is_alone = len(filled) == 1 and (width > 2 or len(row) < width) and bool(row[0].strip() or is_set_off)
-    if width < 2 or not are_words:
+    if width < 2 or not any(map(str.isalpha, cells[0])):
         return False
-    if _MARKED.fullmatch(text):
-        return is_alone or bool(_PROSE.search(text))
-    return (is_alone or len(row) < width / 2) and (is_set_off or bool(_PROSE.search(filled[0])))
+    is_sparse = len(row) < width / 2 or (len(cells) == 1 and (width > 2 or len(row) < width))
+    if _MARKED.fullmatch(text) and all(any(map(str.isalpha, cell)) for cell in cells):
+        return is_sparse or bool(_PROSE.search(text))
+    if _is_set_off(filled, width) and (is_sparse or len(row) < width):
+        return True
+    # A patient may have nothing but a name or symptoms, which the rows above would then have too.
+    above = [other[0].strip() for _, other in filled[:-1] if sum(map(bool, other)) > 1]
+    has_phrases = any(" " in cell or not cell.isascii() for cell in above)
+    stands_out = len(row) < width or not has_phrases or len(row[0]) > 2 * max(20, *map(len, above))
+    return is_sparse and stands_out and bool(_PROSE.search(row[0]))
+
+
+def _is_set_off(filled: list[Record], width: int) -> bool:
+    """Whether a blank line parts the last few rows from the table, and none of them is whole."""
+    for (above, _), (line, row) in reversed(list(pairwise(filled[-10:]))):
+        if len(row) >= width and sum(bool(cell.strip()) for cell in row) > 1:
+            return False
+        if line > above + 1:
+            return True
+    return False

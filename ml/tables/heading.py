@@ -9,6 +9,9 @@ from ml.tables.header import clean_name, weigh
 from ml.tables.options import ReadOptions
 from ml.tables.rows import Merge, Record, Row, cell_at, used_width
 
+_MOST_ROWS = 4
+_SURVEY_MONKEY = ("Open-Ended Response", "Response")  # What it writes under a question with one answer.
+
 
 @dataclass
 class Heading:
@@ -25,22 +28,24 @@ def read_heading(filled: Sequence[Record], position: int, merges: Sequence[Merge
     line, names = filled[position]
     heading = Heading(names, line, [names], title_rows=position)
     after = position + 1
-    if _is_qualtrics([row for _, row in filled[position : position + 3]]):
-        message = "The two rows of questions under Qualtrics's header were skipped."
+    if questions := _qualtrics_questions([row for _, row in filled[position : position + 3]]):
+        message = "The questions under Qualtrics's header were skipped."
         heading.notices.append(Notice(code="questions_skipped", message=message))
-        heading.last_line = filled[position + 2][0]
+        heading.last_line = filled[position + questions][0]
         return heading
 
-    for top in (position, position - 1):
-        if top >= 0 and _is_one_header(filled, top, is_below=top == position):
-            joined = _joined(filled[top], filled[top + 1][1], merges)
-            if options.expected_names and _known(joined.names, options) < _known(names, options):
-                continue
-            message = f"The header is on lines {filled[top][0]} and {filled[top + 1][0]}, whose names were joined."
+    top = bottom = position
+    while top and bottom - top < _MOST_ROWS - 1 and _is_one_header(filled, top - 1, merges, is_below=False):
+        top -= 1
+    while bottom - top < _MOST_ROWS - 1 and _is_one_header(filled, bottom, merges, is_below=True):
+        bottom += 1
+    if bottom > top:
+        joined = _joined(filled[top : bottom + 1], merges)
+        if _known(joined.names, options) >= _known(names, options):
+            message = f"The header is on lines {filled[top][0]} to {joined.last_line}, whose names were joined."
             joined.notices.append(Notice(code="header_joined", message=message))
-            joined.last_line, joined.title_rows = filled[top + 1][0], top
-            heading, after = joined, top + 2
-            break
+            joined.title_rows = top
+            heading, after = joined, bottom + 1
 
     below = [row for _, row in filled[after:]]
     if len(below) > 1 and _is_units_row(below[0], below[1:], options):
@@ -52,15 +57,25 @@ def read_heading(filled: Sequence[Record], position: int, merges: Sequence[Merge
     return heading
 
 
-def _is_qualtrics(rows: list[Row]) -> bool:
-    return len(rows) == 3 and sum("ImportId" in cell for cell in rows[2]) > len(rows[2]) / 2
+def _qualtrics_questions(rows: list[Row]) -> int:
+    """How many rows of them are under the header. A workbook has one, and a CSV two."""
+    if len(rows) < 3:
+        return 0
+    if sum("ImportId" in cell for cell in rows[2]) > len(rows[2]) / 2:
+        return 2
+    return int(("ResponseId", "Response ID") in zip(rows[0], rows[1], strict=False))
 
 
-def _is_one_header(filled: Sequence[Record], top: int, *, is_below: bool) -> bool:
+def _is_one_header(filled: Sequence[Record], top: int, merges: Sequence[Merge], *, is_below: bool) -> bool:
     """Whether this row and the next name the columns together, since neither does so alone."""
     if len(filled) < top + 3 or filled[top + 1][0] != filled[top][0] + 1:
         return False
-    upper, lower = filled[top][1], filled[top + 1][1]
+    (line, upper), lower = filled[top], filled[top + 1][1]
+    is_merged = any(line in merge.lines and line + 1 in merge.lines for merge in merges)
+    if is_merged and (is_below or sum(bool(cell.strip()) for cell in upper) > 1):
+        return True
+    if _SURVEY_MONKEY[0] in lower or (upper[0] == "Respondent ID" and not lower[0]):
+        return True
     body = [row for _, row in filled[top + 2 :]]
     above, under = weigh(upper, body), weigh(lower, body)
     if under.like_the_rest or above.like_the_rest > above.for_header / 2:
@@ -76,23 +91,34 @@ def _is_one_header(filled: Sequence[Record], top: int, *, is_below: bool) -> boo
     return needs_upper and len(tops) > 1
 
 
-def _joined(upper: Record, lower: Row, merges: Sequence[Merge]) -> Heading:
-    line, groups = upper
-    spans = [merge.positions for merge in merges if line in merge.lines and len(merge.positions) > 1]
-    heading, group = Heading([], line, [groups, lower]), ""
-    for position in range(max(len(groups), len(lower))):
-        own = cell_at(lower, position)
-        # Without a sheet's merged cells to go by, a group runs on over the blanks to its right.
-        runs_on = any(position in span for span in spans) if spans else bool(own)
-        is_shared = not cell_at(groups, position) or bool(
-            cell_at(lower, position + 1) and not cell_at(groups, position + 1)
+def _joined(records: Sequence[Record], merges: Sequence[Merge]) -> Heading:
+    rows = [row for _, row in records]
+    heading = Heading([], records[-1][0], rows)
+    width = max(map(len, rows))
+    parts = [[cell_at(rows[-1], at)] for at in range(width)]
+    for line, row in reversed(records[:-1]):
+        for position, group in enumerate(_spread(line, row, [any(own) for own in parts], merges)):
+            parts[position].insert(0, group)
+    for position, own in enumerate(parts):
+        is_alone = cell_at(rows[-2], position) and (
+            cell_at(rows[-2], position + 1) or not cell_at(rows[-1], position + 1)
         )
-        group = cell_at(groups, position) or (group if runs_on else "")
-        if group and not is_shared and (unit := _as_unit(own)):
-            heading.units[position], own = unit, ""
-        heading.names.append(" ".join(dict.fromkeys(part for part in (group, own) if part)))
-        group = group if own else ""
+        if is_alone and (unit := _as_unit(own[-1])):
+            heading.units[position] = unit
+            own.pop()
+        heading.names.append(" ".join(dict.fromkeys(part for part in own if part and part not in _SURVEY_MONKEY)))
     return heading
+
+
+def _spread(line: int, groups: Row, has_name_below: list[bool], merges: Sequence[Merge]) -> Row:
+    """Each column's group. Without merged cells to go by, a group runs on over the blanks to its right."""
+    spans = [merge.positions for merge in merges if line in merge.lines and len(merge.positions) > 1]
+    spread: Row = []
+    for position, has_name in enumerate(has_name_below):
+        is_spanned = any(position in span for span in spans)
+        runs_on = is_spanned if spans else has_name and has_name_below[position - 1]
+        spread.append(cell_at(groups, position) or (spread[-1] if runs_on and spread else ""))
+    return spread
 
 
 def _known(names: Row, options: ReadOptions) -> int:

@@ -13,7 +13,7 @@ from ml.tables.rows import Merge, Record, Row, cell_at, is_blank, used_width
 from ml.tables.table import CellsBuilder, Table
 
 HEAD_ROWS = 200
-BATCH_CELLS = 100_000
+BATCH_CELLS = 10_000  # Few enough to stay in the processor's cache.
 
 
 def lay_out(records: Iterator[Record], options: ReadOptions, merges: Sequence[Merge] = ()) -> Table:

@@ -16,6 +16,7 @@ from ml.tables.table import Table
 
 START = re.compile(r"<(\?xml|!doctype|!--|(html|head|meta|style|body|div|table|workbook|h[1-3]|p)[\s>])", re.IGNORECASE)
 
+_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _OFFICE = "{urn:schemas-microsoft-com:office:spreadsheet}"
 
 
@@ -53,6 +54,10 @@ def _html_rows(table: etree._Element) -> Iterator[tuple[int | None, list[_Cell]]
     etree.strip_elements(table, "script", "style", with_tail=False)
     for part in table.iter("br", "p", "li", "div"):
         part.tail = "\u2028" + (part.tail or "")
+    for raised in table.iter("sup"):  # Or 10 cubed would be 103.
+        text = "".join(raised.itertext()).translate(_RAISED)
+        raised.clear(keep_tail=True)
+        raised.text = text
     for row in table.iter("tr"):
         yield (
             None,

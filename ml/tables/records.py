@@ -11,7 +11,7 @@ from ml.tables.header import name_columns
 from ml.tables.options import ReadOptions
 from ml.tables.table import Cells, Table
 
-START = re.compile(r'(\[\s*)?\{\s*("[^"]*"\s*:|\})|\[\s*\]\s*$')
+START = re.compile(r'(\[\s*)?\{\s*("[^"]*"\s*:|\})|\[\s*(\]\s*$|\[\s*["0-9])')
 
 Fields = dict[str, Any]
 

@@ -1,14 +1,17 @@
 """Tables as a database's shell prints them, with a rule of dashes under the header and no quoting."""
 
+import csv
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from ml.messages import InputError
 from ml.tables.rows import Record, Row
 
 _DASHES = "-=─━═"
-_RULE = re.compile(rf"(?=.*[{_DASHES}]{{3}})[{_DASHES}+|:,;\t \u2500-\u257f]+")
+_RULE = re.compile(rf"(?=.*[{_DASHES}]{{2}})[{_DASHES}+|:,;\t \u2500-\u257f]+")
 _BARS = re.compile("[|│┃║]")
 _JOINTS = re.compile("[+|┼╪╬┬╤╦┳╇]")
+_STATED_ROWS = re.compile(r"\(?([0-9]{1,9}) rows?(\)| in set| selected| affected)")
 _FIRST_LINES = 30
 
 
@@ -25,11 +28,21 @@ def find_rule(head: list[str]) -> str | None:
 
 
 def records(lines: Iterable[str], rule: str) -> Iterator[Record]:
-    split = _splitter(rule)
+    split, header, rows = _splitter(rule), None, 0
     for number, line in enumerate(lines, start=1):
         text = line.rstrip("\r\n")
-        if text.strip() and not _RULE.fullmatch(text):
-            yield number, [cell.strip() for cell in split(text)]
+        if not text.strip() or _RULE.fullmatch(text):
+            continue
+        if (stated := _STATED_ROWS.match(text)) and int(stated[1]) != rows:
+            raise InputError(
+                "ragged_row",
+                f"Line {number} says that there are {stated[1]} rows, but {rows:,} lines hold one. A cell may run "
+                "over several lines: export the table as CSV.",
+            )
+        row = [cell.strip() for cell in split(text)]
+        header = header or (row if len(row) > 1 else None)
+        rows += len(row) > 1 and row != header
+        yield number, row
 
 
 def _splitter(rule: str) -> Callable[[str], Row]:
@@ -37,9 +50,16 @@ def _splitter(rule: str) -> Callable[[str], Row]:
         has_frame = rule.strip()[0] not in _DASHES + ":"
         return lambda line: _framed(line) if has_frame else _BARS.split(line)
     if delimiter := re.search("[,;\t]", rule):
-        return lambda line: line.split(delimiter[0])
+        return lambda line: _by_delimiter(line, delimiter[0])
     starts = [dashes.start() for dashes in re.finditer(f"[{_DASHES}]+", rule)]
     return lambda line: _by_width(line, starts)
+
+
+def _by_delimiter(line: str, delimiter: str) -> Row:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, strict=True))
+    except csv.Error:
+        return line.split(delimiter)
 
 
 def _framed(line: str) -> Row:

@@ -8,7 +8,8 @@ import httpx2
 from playwright.sync_api import expect
 
 from tests.harness.api import ok, read_scores
-from tests.synthetic import as_csv, clinic, hospitals
+from tests.synthetic import as_csv, clinic, hospitals, syndromes
+from tests.tables import writers
 
 MARKUP = "<img src=x onerror=alert(1)> $a_b$ \"&'"
 
@@ -228,3 +229,33 @@ def test_the_api_docs_work_offline_and_can_upload(page, site):
     choose_file(page, as_csv(clinic()), "from-docs.csv")
     press(page, "Execute")
     expect(page.locator(".live-responses-table")).to_contain_text('"name": "from-docs"')
+
+
+def test_an_awkward_export_is_looked_over_read_again_and_predicted_from(page, site):
+    columns = syndromes(300)
+    columns["weight"][0] = "999 kg"
+    sign_in(page, site.api.key)
+    choose_file(page, writers.xlsx({"old": writers.rows_of(clinic(40)), "new": writers.rows_of(columns)}), "two.xlsx")
+    press(page, "Upload")
+    expect(page.locator("#rows")).to_contain_text("R0-00009")
+    page.get_by_label("Sheet").select_option("new")
+    press(page, "Read again")
+    expect(page.locator("#rows")).to_contain_text(columns["bp"][9])
+    assert [each["rows"] for each in ok(site.api.get("/v1/datasets"))["items"] if each["name"] == "two"] == [300]
+
+    weight = page.locator("#columns tr", has=page.get_by_label("Unit of weight"))
+    expect(weight).to_contain_text("to 999 kg")
+    page.get_by_label("Values of weight that mean missing").fill("999")
+    press(page, "Show the corrections' effect")
+    expect(weight).to_contain_text("to 99 kg")
+    fill_training_form(page, "outcome", "logistic", "ticked")
+    press(page, "Train")
+    page.get_by_role("link", name="See how good it is").click()
+    page.get_by_role("link", name="Predict for a patient").click()
+    for symptom in ("thirst", "cough"):
+        page.get_by_role("checkbox", name=symptom).check()
+    page.get_by_label("weight kg").fill("80")
+    press(page, "Predict")
+    expected = site.api.predict("ticked", {"symptoms": "cough;thirst", "weight": 80})["probabilities"]["ill"]
+    expect(page.locator("#result")).to_contain_text(re.compile(f"{expected:.0%}.*symptoms: thirst", re.S))
+    expect(page.get_by_role("checkbox", name="thirst")).to_be_checked()

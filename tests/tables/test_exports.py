@@ -108,7 +108,14 @@ def test_a_formula_needs_its_value():
 
 @pytest.mark.parametrize(
     "footer",
-    ["*estimated,,", "Note: all were fasting", "注：数据来自病案室,,", "\nExported,,", "Total,17,\nSource: the lab,,"],
+    [
+        "*estimated,,",
+        "Note: all were fasting",
+        "注：数据来自病案室,,",
+        "\nExported,,",
+        "Total,17,\nSource: the lab,,",
+        "\nSource: x\nExported by the lab,2024-01-01",
+    ],
 )
 def test_a_footnote_is_skipped_with_a_notice(footer):
     data = f"ward,hb,crp\nICU,9,1\nICU,8,2\n{footer}\n".encode()
@@ -120,10 +127,60 @@ def test_a_last_patient_with_gaps_is_no_footnote(last):
     assert len(cells(f"ward,hb,crp\nICU,9,1\nICU,8,2\n{last}\n")["hb"]) == 3
 
 
+def test_a_last_patient_with_symptoms_alone_is_no_footnote():
+    assert len(cells("symptoms,hb,crp\ncough; fever,9,1\nrash,8,2\ncough; fever; rash,,\n")["hb"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("data", "names"),
+    [
+        ("ResponseId,Q1\nResponse ID,Your age?\nR1,61\nR2,48\n", ["ResponseId", "Q1"]),
+        (
+            "Respondent ID,Age,Symptoms,\n,Open-Ended Response,Cough,Rash\n1,61,Cough,\n2,48,,Rash\n",
+            ["Respondent ID", "Age", "Symptoms Cough", "Symptoms Rash"],
+        ),
+        (
+            merged([["id", "Glucose"], [None, 0, 30], [1, 5, 9], [2, 6, 8]], "A1:A2", "B1:C1"),
+            ["id", "Glucose 0", "Glucose 30"],
+        ),
+        (
+            merged(
+                [
+                    ["Day 1", None, None, "Day 2"],
+                    ["Body", None, "Lab", "Lab"],
+                    ["kg0", "cm0", "hb", "hb"],
+                    [1, 2, 3, 4],
+                    [5, 6, 7, 8],
+                ],
+                "A1:C1",
+                "A2:B2",
+            ),
+            ["Day 1 Body kg0", "Day 1 Body cm0", "Day 1 Lab hb", "Day 2 Lab hb"],
+        ),
+        ("id,hb\n--,--\n1,9\n2,8\n", ["id", "hb"]),
+    ],
+    ids=range(5),
+)
+def test_no_row_of_a_header_becomes_a_patient(data, names):
+    found = cells(data)
+    assert (list(found), len(found[names[0]])) == (names, 2)
+
+
+def test_a_shell_s_count_of_rows_must_agree():
+    with pytest.raises(InputError, match="2 rows, but 3 lines"):
+        cells(" id | note\n----+-----\n  1 | a   +\n    | b\n  2 | c\n(2 rows)\n")
+
+
+def test_a_raised_digit_does_not_join_its_number():
+    assert cells("<table><tr><th>n<th>hb<tr><td>10<sup>3</sup><td>9<tr><td>5<td>8</table>")["n"] == ["10³", "5"]
+
+
 def test_row_names_that_say_something_are_kept_and_a_missing_last_name_is_refused():
     assert cells("age\thb\nP7\t61\t9\nP3\t48\t8\n") == {"row_name": ["P7", "P3"], "age": ["61", "48"], "hb": ["9", "8"]}
     with pytest.raises(InputError, match="Line 2"):
         cells("id\tsex\n1\tf\t9\n2\tf\t8\n3\tm\t7\n")
+    with pytest.raises(InputError, match="Line 2"):
+        cells("id\tage\nP1\t61\t9\nP2\t48\t8\nP3\t50\t7\n")
 
 
 def test_json_records_may_nest_and_leave_fields_out():
@@ -210,6 +267,11 @@ def test_a_long_export_takes_earlier_values_and_never_later_ones(order):
     # This one participant's later weight is a gap, although no row of that event in the file has one.
     alone = with_earlier_values(cohort.schema, read_table(as_csv(as_columns(header, rows[:3]))))
     np.testing.assert_array_equal(read_rows(cohort.schema, alone).values, [[30, 50], [30, np.nan], [30, 50]])
+
+
+def test_an_event_whose_name_holds_a_smaller_number_may_still_be_later():
+    cohort = cohort_of(as_columns(*long_export(("baseline_arm_1", "week_36_arm_1", "postpartum_week_6_arm_1"))))
+    assert "scan" not in [feature.name for feature in cohort.schema.features]
 
 
 def test_events_whose_order_cannot_be_told_are_refused():

@@ -22,6 +22,8 @@ LISTS = {
     "commas": ", ".join,
     "bars": "|".join,
     "slashes": "/".join,
+    "ands": " and ".join,
+    "arabic commas": "، ".join,
     "pluses": " + ".join,
     "lines": "\n".join,
     "full-width commas": "，".join,
@@ -74,6 +76,10 @@ def test_choices_may_be_numbers_or_hold_a_comma(options, separator):
         (["Yes, daily", "Yes, at times", "No"], "category"),
         (["agree", "strongly agree", "disagree", "strongly disagree"], "category"),
         (["3+3", "3+4", "4+3", "4+4"], "category"),
+        (["pain", "fever", "no", "no pain", "no fever", "no pain no fever"], "category"),
+        (["4d", "4s", "5d", "5s", "6d"], "category"),
+        (["1 mg estrogen", "5 mg estrogen", "0.2 mg estrogen", "placebo"], "category"),
+        ([f"{month}/{year}" for month in (1, 6, 11, 12) for year in (20, 21, 22)], "category"),
         (["A/G", "G/G", "A/A"], "category"),
         (["0/0", "0/1", "1/1"], "category"),
         (["A+", "B+", "O-", "AB+"], "category"),
@@ -119,6 +125,10 @@ def test_later_choices_in_any_form():
         ("egfr", ["60 mL/min/1.73m2", "45 mL/min/1.73m2"], "mL/min/1.73m2", [60, 45]),
         ("smoked", ["20 pack-years", "1 pack-year", "35 pack-years", "5 pack-years"], "pack-years", [20, 1, 35, 5]),
         ("surgery", ["90 min", "45 min", "2 h"], "min", [90, 45, 120]),
+        ("surgery", ["90 min", "45 min", "60 min", "2 h", "90 m", "1h30"], "min", [90, 45, 60, 120, 90, 90]),
+        ("wait_min", [*range(10, 200, 10), "2 h"], "min", [*range(10, 200, 10), 120]),
+        ("mcv (fL)", [*range(80, 99), "70 L"], "fL", [*range(80, 99), 70]),
+        ("urea", ["30 mg/dL", "40 mg/dL", "35 mg%"], "mg/dL", [30, 40, 35]),
         ("gestation", ["28+3", "39+0", "40", "35w2d"], "weeks", [28 + 3 / 7, 39, 40, 35 + 2 / 7]),
         ("height", ["5'11\"", "5' 4\"", "6'", "5 ft 2 in"], "in", [71, 64, 72, 62]),
         ("birth", ["7 lb 8 oz", "6lbs 4oz"], "pounds", [7.5, 6.25]),
@@ -136,6 +146,7 @@ def test_a_column_is_in_one_unit(name, texts, unit, values):
         (["101 mg/dL", "88 mg/dL", "5.6 mmol/L"], ["mg/dL", "mmol/L"]),
         (["6.5%", "7.1%", "48 mmol/mol"], ["%", "mmol/mol"]),
         (["101", "88", "140", "5.6 mmol/L"], ["mmol/L", "`unit`"]),
+        (["5'11\"", "5'4\"", "6'1\"", "5'9\"", "180", "5.5"], ["'in'", "`unit`"]),
         (["10", "12", "15", "9", "14", "13 months"], ["months", "`unit`"]),
     ],
 )
@@ -266,10 +277,11 @@ def test_a_choice_or_a_finding_that_few_patients_have_stays_out_of_the_model():
             ";".join([*each, "glassblower's lung"] if at < 10 else each) for at, each in enumerate(ticks(SYMPTOMS, 200))
         ],
         "hb": ["ask the glassblower" if at < 10 else 10 + at % 50 / 10 for at in range(200)],
+        "bp": [f"{100 + at % 70}/{60 + at % 30}" + " glassblower" * (at == 3) for at in range(200)],
     }
     cohort = cohort_of(clinic(200) | more)
     assert "glassblower" not in cohort.schema.model_dump_json() + str(cohort.notices)
-    assert cohort.rows.values.shape[1] == len(cohort.schema.variables) == 9
+    assert cohort.rows.values.shape[1] == len(cohort.schema.variables) == 11
 
 
 def test_a_choice_that_is_the_outcome_is_refused():

@@ -94,7 +94,7 @@ def test_a_result_is_the_same_alone_or_in_a_batch_or_a_file(bundle, patients, or
 )
 def test_a_number_that_skips_parsing_is_read_as_its_text_would_be(value, decimal, has_thousands):
     feature = NumberFeature(name="dose", min=-1e3, max=1e30, decimal=decimal, has_thousands=has_thousands)
-    assert feature.is_plain(value) == (feature.read(as_text(value)) == Reading(float(value)))
+    assert feature.is_plain(value) == (feature.read(as_text(value)) == Reading((float(value),)))
     assert not NumberFeature(name="dose", min=-1e3, max=1e30, missing_codes=[as_text(value)]).is_plain(value)
 
 

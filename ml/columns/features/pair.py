@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from ml.cells import pairs
+from ml.cells import numbers, pairs
 from ml.columns.features.base import Reader, Reading
 from ml.columns.features.number import NumberFeature
 from ml.columns.variable import Variable
@@ -30,6 +30,8 @@ class PairFeature(Reader):
 
     def _read_in(self, unit: str | None, folded: str, text: str) -> Reading:
         texts = pairs.split(folded)
+        if texts is None and self.parts[1].min == self.parts[1].max and numbers.scan(folded):
+            texts = folded, f"{self.parts[1].max:g}"  # A score out of 30 needs no "/30".
         if texts is None:
             return Reading(error=f"{quote(text)} is not two numbers, written as 120/80")
         first, second = (part.read(own, unit) for part, own in zip(self.parts, texts, strict=True))
