@@ -133,6 +133,8 @@ def _is_units_row(row: Row, below: Sequence[Row], options: ReadOptions) -> bool:
     over_values = weigh([(cell if _as_unit(cell) else "") for cell in row], below).words_over_values
     if evidence.like_the_rest:
         return False
+    if not written:  # Dashes alone, for columns that have no unit.
+        return not options.expected_names
     if over_values and len(known) >= len(written) / 2:
         return True
     # In a file to score, a row of words may be a patient that cannot be read, who must keep a line.

@@ -157,9 +157,10 @@ def test_a_last_patient_with_symptoms_alone_is_no_footnote():
             ),
             ["Day 1 Body kg0", "Day 1 Body cm0", "Day 1 Lab hb", "Day 2 Lab hb"],
         ),
+        ("id,hb\n,-\n1,9\n2,8\n", ["id", "hb"]),
         ("id,hb\n--,--\n1,9\n2,8\n", ["id", "hb"]),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_no_row_of_a_header_becomes_a_patient(data, names):
     found = cells(data)
