@@ -5,6 +5,7 @@ RUN useradd --create-home --uid 10001 maxminus && install -d -o maxminus -m 700 
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app app
+COPY maxminus maxminus
 COPY migrations migrations
 COPY ml ml
 COPY worker worker

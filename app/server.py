@@ -9,19 +9,58 @@ from importlib.metadata import version
 from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from app import isolation
-from app.api import problems
-from app.api.observing import Observer
-from app.api.routes import administration, datasets, evaluations, jobs, models, operations, predictions
-from app.batching import Batcher
-from app.services import fleet, keys
-from app.services.context import Context
-from app.services.predictions import Predictions
-from app.web import rendering, site
+from app.audit import routes as audit_routes
+from app.core import isolation
+from app.core.batching import Batcher
+from app.datasets import pages as datasets_pages
+from app.datasets import routes as datasets_routes
+from app.db.context import Context
+from app.home import pages as home_pages
+from app.identity import keys
+from app.identity import pages as identity_pages
+from app.identity import routes as identity_routes
+from app.jobs import fleet
+from app.jobs import pages as jobs_pages
+from app.jobs import routes as jobs_routes
+from app.operations import pages as operations_pages
+from app.operations import routes as operations_routes
+from app.predictions import pages as predictions_pages
+from app.predictions import routes as predictions_routes
+from app.predictions.service import Predictions
+from app.registry import pages as registry_pages
+from app.registry import routes as registry_routes
+from app.reports import pages as reports_pages
+from app.reports import routes as reports_routes
+from app.web import problems, rendering
+from app.web.observing import Observer
 
+_ROUTERS = (
+    predictions_routes.routes,  # First, since routes are tried in order and these are called most.
+    datasets_routes.routes,
+    jobs_routes.routes,
+    registry_routes.reading,
+    registry_routes.managing,
+    reports_routes.reading,
+    reports_routes.managing,
+    identity_routes.routes,
+    audit_routes.routes,
+    operations_routes.health,
+    operations_routes.routes,
+    identity_pages.public,
+    identity_pages.routes,
+    home_pages.viewing,
+    datasets_pages.routes,
+    jobs_pages.routes,
+    registry_pages.viewing,
+    registry_pages.routes,
+    reports_pages.routes,
+    predictions_pages.routes,
+    operations_pages.routes,
+)
 _THREADS = 128  # More than all the bounded queues can hold waiting, so that some are always free.
 
 DESCRIPTION = """
@@ -64,20 +103,9 @@ def create_app(context: Context) -> FastAPI:
     app.add_middleware(Observer)
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _respond)
-    for routes in (
-        predictions.routes,  # First, since routes are tried in order and these are called most.
-        datasets.routes,
-        jobs.routes,
-        models.reading,
-        models.managing,
-        evaluations.reading,
-        evaluations.managing,
-        administration.routes,
-        operations.health,
-        operations.routes,
-    ):
+    app.mount("/static", StaticFiles(packages=[("app.web", "static")]))
+    for routes in _ROUTERS:
         app.include_router(routes)
-    site.add_to(app)
     return app
 
 

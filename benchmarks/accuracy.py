@@ -14,11 +14,11 @@ from sklearn.metrics import log_loss, roc_auc_score
 from benchmarks import tables
 from benchmarks.runs import print_table, run_all
 from benchmarks.tables import Source
-from ml.bundle.format import Bundle
-from ml.bundle.predictor import Predictor
 from ml.columns.survey import in_natural_order
-from ml.evaluation.blend import fit_blend
+from ml.model.bundle import Bundle
+from ml.model.predictor import Predictor
 from ml.options import TrainingOptions
+from ml.outcomes.classes.calibration import fit_blend
 from ml.prediction.answers import answer
 from ml.prediction.inputs import Inputs, read_rows
 from ml.tables.reading import read_table
@@ -35,7 +35,7 @@ def run_fold(source: Source, fold: int) -> dict[str, Any]:
     cohort, options, started = source.cohort(train), TrainingOptions(), time.monotonic()
     crossing = cross_train(cohort, options, 1, lambda progress: None, started)
     trained = assemble(cohort, options, crossing, 1, lambda progress: None, started)
-    predictor, classes = Predictor(Bundle.from_bytes(trained.bundle)), cohort.schema.classes
+    predictor, classes = Predictor(Bundle.from_bytes(trained.bundle)), cohort.schema.outcome.classes
 
     frame = source.frame()
     inputs = read_rows(cohort.schema, read_table(source.csv(test)))

@@ -13,16 +13,16 @@ import torch
 
 from benchmarks.runs import print_table
 from ml import synthetic
+from ml.catalogue import NetworkName
 from ml.cohort.building import build_cohort
 from ml.cohort.cohort import Cohort
 from ml.cohort.spec import CohortSpec
-from ml.options import HEAVY_NETWORKS, NetworkName, TrainingOptions
+from ml.learners.base import load
+from ml.options import TrainingOptions
+from ml.pace import Pace
 from ml.tables.reading import read_table
-from ml.training.network import fit_networks
-from ml.training.pace import Pace
 from ml.training.pipeline import train_model
 from ml.training.preparation import prepare_fold
-from ml.training.recipe import choose_recipe
 
 # Each network, with its table's rows and the members that a job trains.
 NETWORKS: list[tuple[NetworkName, int, int]] = [("swin", 5_000, 5), ("swin-paper", 320, 1), ("resnet50", 320, 1)]
@@ -39,18 +39,16 @@ def rows_a_second(network: NetworkName, rows: int, members: int, epochs: int = 6
     folds = [prepare_fold(cohort.schema, cohort.rows, options, seed, Pace()) for seed in range(members)]
     ends: list[float] = []
     paces = [Pace(lambda fraction, loss: ends.append(time.perf_counter())), *[Pace()] * (members - 1)]
-    fit_networks(
-        folds, [cohort.rows.values[:1]] * members, choose_recipe(network, options, cohort.schema, rows), options, *paces
-    )
+    load(network)(network, options, cohort.schema, rows).fit_together(folds, [cohort.rows.values[:1]] * members, *paces)
     return round(rows * members / median(later - earlier for earlier, later in pairwise(ends)))
 
 
 def rates(network: NetworkName, rows: int, members: int) -> tuple[object, ...]:
     usual, alone = (rows_a_second(network, rows, count) for count in (members, 1))
-    with patch("ml.training.loop.replayed", lambda function: function):
+    with patch("ml.learners.neural.loop.replayed", lambda function: function):
         unrecorded = rows_a_second(network, rows, 1)
-    with patch("ml.training.passes.has_fast_bfloat16", lambda: False):
-        in_float32 = rows_a_second(network, rows, 1) if network in HEAVY_NETWORKS else ""
+    with patch("ml.learners.neural.learner.has_fast_bfloat16", lambda: False):
+        in_float32 = rows_a_second(network, rows, 1) if load(network).gains_from_bfloat16 else ""
     return network, usual, alone if members > 1 else "", unrecorded, in_float32
 
 

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
 
-from ml.training.parallel import usable_cores
+from ml.training.scheduling.parallel import usable_cores
 
 
 def run_all(runs: Mapping[str, Callable[[], Any]], folder: Path, processes: int | None = None) -> dict[str, Any]:

@@ -1,8 +1,8 @@
-"""Alembic's entry point. `app.db.engine.migrate` hands it a connection that holds the lock."""
+"""Alembic's entry point. `app.db.opening` hands it a connection that holds the lock."""
 
 from alembic import context
 
-from app.db.tables import Base
+from app.tables import Base
 
 context.configure(
     connection=context.config.attributes["connection"], target_metadata=Base.metadata, render_as_batch=True

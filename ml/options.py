@@ -4,24 +4,19 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ml.catalogue import BLEND_SHARES, LEARNERS, LearnerName, ModelName
 from ml.types import Frozen
 
-NetworkName = Literal["swin", "swin-paper", "transformer", "resnet50", "dnn", "mlp"]
-Learner = Literal[NetworkName, "logistic", "trees"]
 Regularizer = Literal["max-minus", "in-batch", "random", "r-drop", "none"]
 NegativeLoss = Literal["mse", "kl"]
 Imputation = Literal["mode", "random", "bayes", "constant"]
 
-HEAVY_NETWORKS = ("swin-paper", "resnet50")
-
-# The members of `auto`, and the shares of the blend that they start from.
-BLEND_SHARES: dict[Learner, float] = {"swin": 0.3, "logistic": 0.15, "trees": 0.55}
 
 _NETWORK_OPTIONS = ("regularizer", "negative_loss", "alpha", "dropout", "epochs")
 
 
 class TrainingOptions(Frozen):
-    model: Literal["auto", Learner] = "auto"
+    model: ModelName = "auto"
     """`auto` blends the Swin with logistic regression and boosted trees."""
     regularizer: Regularizer = "max-minus"
     """How negatives are made. `r-drop` makes none, and `none` is plain cross-entropy."""
@@ -47,8 +42,9 @@ class TrainingOptions(Frozen):
     """Stop training in time to register the best model so far."""
 
     @property
-    def learners(self) -> tuple[Learner, ...]:
-        return tuple(BLEND_SHARES) if self.model == "auto" else (self.model,)
+    def shares(self) -> dict[LearnerName, float]:
+        """The learners to train, and the share of the blend that each starts from."""
+        return BLEND_SHARES if self.model == "auto" else {self.model: 1.0}
 
     @property
     def uses_negatives(self) -> bool:
@@ -58,9 +54,10 @@ class TrainingOptions(Frozen):
     def _refuse_contradictions(self) -> Self:
         fields = type(self).model_fields
         changed = [name for name in _NETWORK_OPTIONS if getattr(self, name) != fields[name].default]
-        if self.model in ("logistic", "trees") and changed:
+        networks = [LEARNERS[name].is_network for name in self.shares]
+        if changed and not any(networks):
             raise ValueError(f"`{changed[0]}` applies to networks, and model {self.model} is not one")
-        if self.cleaning == "bdr-classic" and self.model in ("auto", "logistic", "trees"):
+        if self.cleaning == "bdr-classic" and networks != [True]:
             raise ValueError("bdr-classic removes rows between one network's epochs: set `model` to one, such as mlp")
         if self.negative_loss != "mse" and not self.uses_negatives:
             raise ValueError(f"`negative_loss` needs negatives, and regularizer {self.regularizer} makes none")

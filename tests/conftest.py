@@ -13,6 +13,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def torch_only_where_it_is_used():
+    """Loading it takes a worker longer than most tests take. Without a driver, no GPU is worth looking for."""
+    with pytest.MonkeyPatch.context() as environment:
+        if not shutil.which("nvidia-smi"):
+            environment.setenv("CUDA_VISIBLE_DEVICES", "")
+        environment.setitem(Deployment.DEFAULTS, "preload", "false")
+        yield
+
+
 @pytest.fixture(scope="session")
 def postgres():
     need(postgres_binaries(), "Postgres is not installed")

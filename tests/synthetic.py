@@ -7,6 +7,8 @@ import numpy as np
 
 from ml.cohort.building import build_cohort
 from ml.cohort.spec import CohortSpec
+from ml.learners.base import load
+from ml.options import TrainingOptions
 from ml.tables.reading import read_table
 
 PATIENT = {"age": 71, "crp": 14.5, "smoker": True, "ward": "ICU"}
@@ -73,3 +75,8 @@ def as_csv(columns, encoding="utf-8", **dialect):
 def cohort_of(columns, /, target="outcome", **spec):
     data = columns if isinstance(columns, bytes) else as_csv(columns)
     return build_cohort(read_table(data), CohortSpec(target=target, **spec))
+
+
+def learner_for(cohort, **chosen):
+    options = TrainingOptions(**{"model": "swin"} | chosen)
+    return load(options.model)(options.model, options, cohort.schema, len(cohort.rows))

@@ -4,16 +4,17 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from functools import singledispatch
 
-from ml.bundle.format import Bundle
 from ml.cohort.building import build_cohort
 from ml.evaluation.external import read_external
 from ml.evaluation.lineage import leave_out_seen
 from ml.evaluation.validation import validate
+from ml.learners.hardware import is_out_of_gpu_memory
 from ml.messages import ExplainedError, TrainingError
+from ml.model.bundle import Bundle
+from ml.pace import Progress
 from ml.tables.table import Table
-from ml.training.devices import is_out_of_gpu_memory
-from ml.training.pace import Progress
 from ml.training.pipeline import train_model
 from ml.training.result import Trained
 from worker.orders import Order, TrainingOrder, Validated, ValidationOrder
@@ -23,6 +24,12 @@ log = logging.getLogger(__name__)
 Report = Callable[[Progress], None]
 
 
+@singledispatch
+def run(order: Order, report: Report) -> object:
+    raise NotImplementedError
+
+
+@run.register
 def run_training(order: TrainingOrder, report: Report) -> Trained:
     started = time.monotonic()
     report(Progress(stage="reading the table", fraction=0.01))
@@ -30,6 +37,7 @@ def run_training(order: TrainingOrder, report: Report) -> Trained:
     return train_model(cohort, order.request.options, report, started=started)
 
 
+@run.register
 def run_validation(order: ValidationOrder, report: Report) -> Validated:
     report(Progress(stage="reading the table", fraction=0.05))
     bundle = Bundle.from_bytes(order.bundle)
@@ -39,9 +47,10 @@ def run_validation(order: ValidationOrder, report: Report) -> Validated:
     return Validated(*validate(bundle, external, order.population))
 
 
-def outcome_of(order: Order, report: Report) -> Trained | Validated | ExplainedError | None:
+def outcome_of(order: Order, report: Report) -> object:
+    """Its result, an ExplainedError, or None if it should be tried again."""
     try:
-        return run_training(order, report) if isinstance(order, TrainingOrder) else run_validation(order, report)
+        return run(order, report)
     except ExplainedError as error:
         return error
     except (MemoryError, BrokenExecutor):

@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.broker import TASK
-from app.services import fleet
-from app.services.context import Context
+from app.core.broker import TASK
+from app.db.context import Context
+from app.jobs import fleet
 from worker.supervisor import Supervisor
 
 log = logging.getLogger(__name__)

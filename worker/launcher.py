@@ -1,12 +1,14 @@
-"""The process that loads torch once, and forks a child for each job. It never touches a table or a GPU itself."""
+"""The process that loads the named learners, and forks a child for each job. It touches no table and no GPU."""
 
 import os
+import sys
 import tempfile
 from multiprocessing.connection import Connection
 
-from app import logs
-from app.forking import fork_on_request
-from ml.training.devices import examine
+from app.core import logs
+from app.core.forking import fork_on_request
+from ml.learners.base import load
+from ml.learners.neural.devices import examine
 from worker.bodies import outcome_of
 from worker.orders import Assignment
 
@@ -24,4 +26,6 @@ def _work(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        load(name)
     fork_on_request(_work)

@@ -2,26 +2,29 @@
 
 from dataclasses import dataclass
 
-from app.records import TrainingRequest
+from app.jobs.requests import TrainingRequest
 from ml.evaluation.external import ValidationSpec
 from ml.evaluation.lineage import Source
 from ml.evaluation.population import Characteristic
-from ml.evaluation.scored import Scored
 from ml.evaluation.validation import Validation
 from ml.limits import Limits
+from ml.outcomes.scored import Scored
 
 
 @dataclass(frozen=True)
-class TrainingOrder:
+class Order:
     job_id: str
+
+
+@dataclass(frozen=True)
+class TrainingOrder(Order):
     table: bytes
     request: TrainingRequest
     limits: Limits
 
 
 @dataclass(frozen=True)
-class ValidationOrder:
-    job_id: str
+class ValidationOrder(Order):
     table: bytes
     bundle: bytes
     population: list[Characteristic]
@@ -33,9 +36,6 @@ class ValidationOrder:
 class Validated:
     validation: Validation
     scored: Scored
-
-
-Order = TrainingOrder | ValidationOrder
 
 
 @dataclass(frozen=True)

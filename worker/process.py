@@ -8,12 +8,10 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from app.forking import Launcher
-from ml.messages import ExplainedError
-from ml.training.hardware import Hardware
-from ml.training.pace import Progress
-from ml.training.result import Trained
-from worker.orders import Assignment, Validated
+from app.core.forking import Launcher
+from ml.learners.hardware import Hardware
+from ml.pace import Progress
+from worker.orders import Assignment
 
 _EXAMINING_SECONDS = 120
 
@@ -62,7 +60,7 @@ def _family(launcher: Launcher) -> list[psutil.Process]:
 class Child:
     def __init__(self, connection: Connection, assignment: Assignment) -> None:
         self.progress = Progress(stage="starting", fraction=0)
-        self.outcome: Trained | Validated | ExplainedError | None = None
+        self.outcome: object = None
         self._process: psutil.Process | None = None
         self._killed, self._ended = threading.Event(), threading.Event()
         # In a thread, since a large order or result blocks on the pipe while the lease needs renewing.

@@ -13,16 +13,17 @@ from sqlalchemy.exc import InterfaceError, OperationalError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.orm import Session
 
-from app import logs
-from app.db import job_states
+from app.core import logs
+from app.core.forking import Launcher
+from app.db.base import Document
+from app.db.context import Context
 from app.db.engine import is_full
-from app.db.job_states import Claim
-from app.db.tables import Document
-from app.forking import Launcher
-from app.services import fleet
-from app.services.context import Context
+from app.jobs import fleet
+from app.jobs import states as job_states
+from app.jobs.states import Claim
+from ml.catalogue import BLEND_SHARES
+from ml.learners.hardware import Card, Hardware
 from ml.messages import ExplainedError
-from ml.training.hardware import Card, Hardware
 from worker import ledger, process
 from worker.lease import BEAT_SECONDS, Lease
 from worker.orders import Assignment
@@ -45,7 +46,7 @@ class Supervisor:
         self.stopping = threading.Event()
         self._lease = timedelta(seconds=context.settings.lease_seconds)
         self._busy = threading.Lock()
-        self._launcher = Launcher("worker.launcher")
+        self._launcher = Launcher("worker.launcher", arguments=BLEND_SHARES if context.settings.preload else ())
         self._hardware: Hardware | None = None
         self._card: Card | None = None
         self._is_examined = threading.Event()

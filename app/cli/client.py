@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import httpx2
 
-from app.folders import default_data_dir, key_file
-from app.names import suggested_name
+from app.core.folders import default_data_dir, key_file
+from app.core.names import suggested_name
 from ml.messages import ExplainedError
 from ml.tables.options import ReadOptions
 

@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from app.cli.client import Service, Upload, segment
-from app.folders import open_private
-from app.reports.templating import METRIC_NAMES
+from app.core.folders import open_private
+from app.core.templating import METRIC_NAMES
 from ml.cohort.study import Study
 from ml.messages import ExplainedError
 

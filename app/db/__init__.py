@@ -1,1 +1,1 @@
-"""The tables, and the rules by which their rows change."""
+"""The database: its engine, blobs, room and backups."""

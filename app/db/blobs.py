@@ -7,19 +7,27 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Engine, and_, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Engine, and_, column, delete, exists, insert, select, table, update
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from app.core.errors import DamagedError, NotFoundError
 from app.db import postgres, room
+from app.db.base import Blob, BlobChunk, new_id, now
 from app.db.engine import is_full, scrub, sqlite_file
-from app.db.tables import Blob, BlobChunk, Dataset, DatasetFile, ModelVersion, Validation, new_id, now
-from app.errors import DamagedError, NotFoundError
 
 CHUNK_BYTES = 1024 * 1024
 _ABANDONED_AFTER = timedelta(hours=1)
-_OWNERS = (Dataset.table_id, DatasetFile.blob_id, ModelVersion.bundle_id, ModelVersion.scored_id, Validation.scored_id)
-_UNOWNED = [~exists().where(owner == Blob.id) for owner in _OWNERS]
+# By name, since the features stand above this. A test checks them against the foreign keys.
+OWNERS = {
+    "datasets": ("table_id",),
+    "dataset_files": ("blob_id",),
+    "model_versions": ("bundle_id", "scored_id"),
+    "validations": ("scored_id",),
+}
+_UNOWNED = [
+    ~exists().where(table(owner, column(name)).c[name] == Blob.id) for owner, names in OWNERS.items() for name in names
+]
 
 log = logging.getLogger(__name__)
 

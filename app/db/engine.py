@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from app.db import postgres
-from app.db.tables import Base, UtcDateTime
+from app.db.base import Base, UtcDateTime
 
 _POSTGRES_DISK_FULL = "53100"
 _SQLITE_DISK_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)

@@ -11,10 +11,10 @@ from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, func, select
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError
 
+from app.core.settings import Settings
 from app.db import postgres, room
 from app.db.backups import is_blank
 from app.db.engine import connect, is_full, sqlite_file
-from app.settings import Settings
 from ml.messages import ExplainedError
 
 _MIGRATION_LOCK = 0x6D61786D  # Any number, as long as every replica uses it.

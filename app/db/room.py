@@ -15,8 +15,8 @@ from typing import TypeVar
 from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import DBAPIError
 
+from app.core.folders import open_private
 from app.db.engine import is_full, sqlite_file
-from app.folders import open_private
 from ml.limits import MEGABYTE
 
 Result = TypeVar("Result")

@@ -1,1 +1,1 @@
-"""Evidence for people: plots, plain words and the printable report."""
+"""A version's evidence: figures, validations, verdicts, plots and the report."""

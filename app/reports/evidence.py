@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from app.records import ValidationSummary, VersionRecord
+from app.registry.records import ValidationSummary, VersionRecord
 from app.reports import verdict
 from ml.cohort.cohort import RowFlow
-from ml.evaluation.performance import ClassPerformance, Performance
 from ml.evaluation.population import Shift, compare_populations
 from ml.evaluation.subgroups import Subgroup
 from ml.evaluation.travel import HeldOut
 from ml.evaluation.validation import Validation
 from ml.messages import Notice
+from ml.outcomes.performance import ClassPerformance, Performance
 
 MOST_PLOTTED_CLASSES = 12
 

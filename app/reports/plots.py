@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 
 from app.reports.evidence import Evidence
 from ml.evaluation.importance import Importance
-from ml.evaluation.performance import Curve, Curves
+from ml.outcomes.performance import Curve, Curves
 from ml.types import Floats
 
 TEAL, AMBER, GREY = "#0f6b72", "#b8651b", "#8a949a"

@@ -2,11 +2,11 @@
 
 from statistics import NormalDist
 
-from app.records import VersionRecord
-from ml.evaluation.bootstrap import Estimate, Z
-from ml.evaluation.performance import ClassPerformance, Performance
+from app.registry.records import VersionRecord
 from ml.evaluation.travel import HeldOut
 from ml.messages import listing
+from ml.metrics.bootstrap import Estimate, Z
+from ml.outcomes.performance import ClassPerformance, Performance
 from ml.types import Frozen
 
 _NOTABLE_FALL = 0.05  # Of the AUROC.

@@ -1,1 +1,1 @@
-"""The pages for people, on the same services and roles as the API."""
+"""What all routes and pages share: guards, errors, forms and the frame of a page."""

@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from app.services import keys, sign_in
+from app.identity import keys, sign_in
 
 COOKIE = "maxminus_session"
 

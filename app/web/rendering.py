@@ -6,9 +6,9 @@ from urllib.parse import quote
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from app.api.problems import Problem, explain
-from app.reports import templating
+from app.core import templating
 from app.web.cookies import form_token
+from app.web.problems import Problem, explain
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -20,7 +20,9 @@ def address(*segments: object) -> str:
     return "/" + "/".join(quote(str(segment), safe="") for segment in segments)
 
 
-TEMPLATES = templating.environment("app.web")
+_WITH_TEMPLATES = ("web", "home", "identity", "datasets", "jobs", "registry", "reports", "predictions", "operations")
+
+TEMPLATES = templating.environment(*(f"app.{name}" for name in _WITH_TEMPLATES))
 TEMPLATES.globals["address"] = address
 
 

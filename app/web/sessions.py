@@ -9,13 +9,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 from starlette.datastructures import FormData
 
-from app.api.guard import GuardedRoute
-from app.db.tables import Role
-from app.errors import ForbiddenError, UnauthorizedError
-from app.services import sign_in
-from app.services.context import Actor
+from app.core.actor import Actor, Role
+from app.core.errors import ForbiddenError, UnauthorizedError
+from app.identity import sign_in
 from app.web import rendering
 from app.web.cookies import COOKIE, form_token
+from app.web.guard import GuardedRoute
 
 _MOST_FIELDS = 20_000  # The training form has a few for each column.
 

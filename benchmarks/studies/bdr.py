@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks import tables
 from benchmarks.runs import print_table, run_all
 from benchmarks.studies.trial import TRIALS, given_split, run_trial, spread
-from ml.training.classic_bdr import EVERY_EPOCHS, HALT_VARIANCE
+from ml.learners.neural.classic_bdr import EVERY_EPOCHS, HALT_VARIANCE
 
 EPOCHS = 2_000
 

@@ -10,15 +10,15 @@ import numpy as np
 from scipy.special import softmax
 
 from benchmarks.tables import Source
-from ml.cohort.cohort import Rows, Schema
+from ml.cohort.cohort import Rows
+from ml.cohort.schema import Schema
 from ml.cohort.splits import FOLDS, assign_parts
 from ml.evaluation.external import ValidationSpec, read_external
-from ml.evaluation.figures import Scorer
-from ml.evaluation.scored import Decision, Scored
+from ml.learners.base import load
 from ml.options import TrainingOptions
+from ml.outcomes.scored import Scored
+from ml.pace import Pace
 from ml.tables.reading import read_table
-from ml.training.members import fit_members, recipe_for
-from ml.training.pace import Pace
 from ml.training.preparation import prepare_fold
 from ml.types import Flags
 
@@ -41,7 +41,9 @@ def held_out_fifth(source: Source, trial: int) -> Split:
 
 def given_split(train: Source, test: Source, healthy_class: str) -> Split:
     cohort = train.cohort()
-    schema = cohort.schema.model_copy(update={"healthy_class": healthy_class})
+    schema = cohort.schema.model_copy(
+        update={"outcome": cohort.schema.outcome.model_copy(update={"healthy_class": healthy_class})}
+    )
     return Split(schema, cohort.rows, read_external(schema, read_table(test.csv()), ValidationSpec()).rows)
 
 
@@ -51,15 +53,14 @@ def run_trial(
     options = TrainingOptions(**chosen)
     fold = prepare_fold(split.schema, split.train, options, trial, Pace())
     fold = fold if kept is None else replace(fold, kept=kept)
-    (learner,) = options.learners
-    recipe, test = recipe_for(learner, options, fold), split.test
-    (member,) = fit_members(learner, recipe, options, [fold], [test.values], Pace(deadline=time.monotonic() + seconds))
+    learner, test = load(options.model)(options.model, options, split.schema, len(fold.rows)), split.test
+    member = learner.fit(fold, test.values, Pace(deadline=time.monotonic() + seconds))
     scored = Scored(test.numbers, test.labels, test.groups, softmax(member.logits.astype(float), axis=1))
-    result: dict[str, Any] = Scorer(scored, Decision.of(split.schema)).headline(np.ones(len(test)))
+    result: dict[str, Any] = split.schema.outcome.headline(scored)(np.ones(len(test)))
     result |= {"kept": fold.kept, "history": member.history.model_dump()}
     if cleaning := member.cleaning:
         errors = 1 - cleaning.probabilities[np.arange(len(fold.rows)), fold.rows.labels]
-        is_ill = fold.rows.labels != Decision.of(split.schema).healthy
+        is_ill = fold.rows.labels != split.schema.outcome.decision.healthy
         result["ill_removed"] = cleaning.removed[is_ill].mean()
         result["error_histograms"] = [np.histogram(errors[rows], 20, (0, 1))[0] for rows in (~is_ill, is_ill)]
     return result

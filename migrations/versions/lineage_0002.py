@@ -7,8 +7,8 @@ from alembic import op
 from sqlalchemy.orm import Session
 
 from app.db import blobs
-from ml.cohort.cohort import Schema
-from ml.cohort.outcome import match_classes
+from ml import stored
+from ml.cohort.schema import Schema
 from ml.evaluation.lineage import digests_of
 from ml.messages import ExplainedError
 from ml.prediction.inputs import read_rows
@@ -50,7 +50,7 @@ def upgrade() -> None:
         record = ancestry[-1].record
         recalibrations = [each.dataset_id for each in ancestry if each.record.get("recalibrated_from")]
         for position, dataset_id in enumerate([record["request"]["dataset_id"], *recalibrations]):
-            source = _source(session, Schema.model_validate(record["table"]), dataset_id)
+            source = _source(session, Schema.model_validate(stored.up_to_date("version", record)["table"]), dataset_id)
             session.execute(sources.insert().values(version_id=version_id, position=position, reading={}, **source))
         if recalibrations:
             mended = record | _populations_apart(session, ancestry)
@@ -76,7 +76,7 @@ def _source(session: Session, schema: Schema, dataset_id: str | None) -> dict[st
         table = Table.from_bytes(blobs.read_where(session, table_id))
     except ExplainedError:  # One damaged table must not keep the service from starting.
         return {"dataset_id": dataset_id, "digests": b""}
-    is_used = match_classes(table, schema) >= 0
+    is_used = schema.outcome.match(table) >= 0
     return {"dataset_id": dataset_id, "digests": digests_of(read_rows(schema, table).values[is_used])}
 
 

@@ -13,14 +13,14 @@ from alembic import op
 from sqlalchemy.orm import Session
 
 from app.db import blobs
-from app.records import forgotten
-from ml.bundle.format import Bundle
+from app.jobs.requests import forgotten
+from ml import stored
 from ml.cohort import grouping, privacy
-from ml.cohort.cohort import Schema
-from ml.cohort.outcome import match_classes
+from ml.cohort.schema import Schema
 from ml.columns.profiling import survey_column
 from ml.columns.withheld import FEWEST_PATIENTS
 from ml.messages import ExplainedError, Notice
+from ml.model.bundle import Bundle
 from ml.tables.table import Table
 
 revision = "0003"
@@ -68,11 +68,12 @@ def upgrade() -> None:
 
 
 def _mend_version(session: Session, version: Any) -> privacy.Redactor:
-    record = version.record
+    record = stored.up_to_date("version", version.record)
     before = Schema.model_validate(record["table"])
     rarity = _rarity(session, before, record)
     features = [privacy.withhold_texts(feature, rarity(feature.name)) for feature in before.features]
-    schema = privacy.withhold_outcomes(before.model_copy(update={"features": features}), rarity(before.target))
+    outcome = before.outcome.withholding(privacy.withholder(rarity(before.outcome.target)))
+    schema = before.model_copy(update={"features": features, "outcome": outcome})
     redactor = privacy.Redactor(schema)
     withheld = {
         (old.name, name)
@@ -91,8 +92,8 @@ def _mend_version(session: Session, version: Any) -> privacy.Redactor:
     record["population"] = list(filter(is_shown, record["population"]))
     if update := record.get("recalibration"):
         update["development_population"] = list(filter(is_shown, update["development_population"]))
-    changes = {"record": record, "bundle_id": version.bundle_id}
-    if any(feature.withheld for feature in features) or schema.withheld_outcomes:
+    changes = {"record": stored.marked(record), "bundle_id": version.bundle_id}
+    if any(feature.withheld for feature in features) or outcome.withheld:
         changes["bundle_id"] = _mended_bundle(session, version, schema)
     session.execute(_VERSIONS.update().where(_VERSIONS.c.id == version.id).values(changes))
     if changes["bundle_id"] != version.bundle_id:
@@ -111,10 +112,10 @@ def _rarity(session: Session, schema: Schema, record: dict[str, Any]) -> Callabl
     if table := _training_table(session, record):
         keys = [survey_column(table, name).levels for name in schema.grouped_by]
         patients = grouping.link_rows(table.rows, keys)
-        used = np.flatnonzero(match_classes(table, schema) >= 0)
+        used = np.flatnonzero(schema.outcome.match(table) >= 0)
 
         def counted(name: str) -> privacy.IsRare:
-            rows = np.arange(table.rows) if name == schema.target else used
+            rows = np.arange(table.rows) if name == schema.outcome.target else used
             return privacy.rarity_in(table.columns[name], rows, patients[rows])
 
         return counted
@@ -146,7 +147,7 @@ def _mended_bundle(session: Session, version: Any, schema: Schema) -> str:
     except ExplainedError:  # One damaged bundle must not keep the service from starting.
         log.warning("The bundle of a version is damaged, and was left as it is")
         return str(version.bundle_id)
-    data = Bundle(bundle.manifest.model_copy(update={"format_version": 2, "table": schema}), bundle.graph).to_bytes()
+    data = Bundle(bundle.manifest.model_copy(update={"table": schema}), bundle.graph).to_bytes()
     blob_id, digest = str(uuid.uuid4()), hashlib.sha256(data).hexdigest()
     session.execute(_BLOBS.insert().values(id=blob_id, sha256=digest, size=len(data), created_at=datetime.now(UTC)))
     for position, chunk in enumerate(blobs.chunks_of(data)):

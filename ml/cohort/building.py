@@ -3,46 +3,46 @@
 import numpy as np
 
 from ml.cohort import corrections, grouping, holdouts, privacy, study
-from ml.cohort.cohort import Cohort, RowFlow, Rows, Schema
-from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, Outcome, read_outcome
+from ml.cohort.cohort import Cohort, RowFlow, Rows
 from ml.cohort.patients import Patients, Sample, find_patients
 from ml.cohort.predictors import Predictors, choose_predictors, without_rare_text
+from ml.cohort.schema import Schema
 from ml.cohort.spec import CohortSpec
 from ml.cohort.splits import FOLDS
 from ml.columns import events
-from ml.columns.kinds import infer_kind
 from ml.columns.profiling import Column, read_columns, survey_column
 from ml.columns.survey import Survey
 from ml.limits import Limits
 from ml.messages import InputError, Notice, TooLargeError, listing, quote
+from ml.outcomes.base import Outcome
+from ml.outcomes.kinds import kind_of
 from ml.tables.table import Table
 from ml.types import Integers
 
 
 def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -> Cohort:
+    limits = limits or Limits()
     _check_names(table, spec)
     uncollected = events.find_uncollected(table, spec.target)
     table = events.carried_forward(table, uncollected)
     notices = [*events.notices_of(uncollected), *corrections.check_missing_codes(table, spec.columns)]
-    target = _surveyed(table, spec, spec.target)
-    if target.unrecorded and infer_kind(target)[0] in ("boolean", "number"):  # As the profile has reported.
-        target = Survey(target.name, target.cells, [*target.missing_codes, *target.unrecorded])
-    outcome = read_outcome(target, spec, limits or Limits())
-    used = np.flatnonzero(outcome.labels >= 0)
-    labels = outcome.labels[used]
+    outcome, every_label = kind_of(spec).read(_surveyed(table, spec, spec.target), spec, limits)
+    used = np.flatnonzero(every_label >= 0)
+    labels = every_label[used]
+    strata = outcome.strata(labels)
 
     columns = _read_corrected(table, spec)
-    _check_width(columns, table.rows, limits or Limits())
-    predictors = choose_predictors(table, spec, columns, used, labels)
+    _check_width(columns, table.rows, limits)
+    predictors = choose_predictors(table, spec, columns, used, strata)
     likely_sites = [name for name, column in columns.items() if column.looks_like_site]
     site = spec.site or next((name for name in likely_sites if name != spec.group), None)
     site_of_row = _surveyed(table, spec, site).levels[used] if site else None
     others = {name: column for name, column in columns.items() if name not in (spec.site, spec.date)}
-    sample = Sample(table, others, spec.columns, predictors.variables, used, predictors.values, labels, site_of_row)
+    sample = Sample(table, others, spec.columns, predictors.variables, used, predictors.values, strata, site_of_row)
     patients = find_patients(sample, group=spec.group, excluded=spec.exclude, independent=spec.independent_rows)
     if patients.questions:
         raise patients.questions[0]
-    _check_patients(outcome.classes, patients, labels)
+    _check_patients(outcome.stratum_names, patients, strata)
     predictors = without_rare_text(predictors, table, used, patients.groups)
 
     sites, latest = [], None
@@ -53,27 +53,21 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     design = _design(spec, outcome, predictors, patients, sites, latest, likely_sites)
 
     grouped_by = {*patients.keys, *([] if spec.group is None else [spec.group])}
+    # The outcomes to withhold are in rows that were set aside, which only an identifier can group.
+    everyone = grouping.link_rows(table.rows, [_surveyed(table, spec, name).levels for name in sorted(grouped_by)])
+    is_rare = privacy.rarity_in(table.columns[spec.target], np.arange(table.rows), everyone)
     schema = Schema(
         features=predictors.features,
-        target=spec.target,
-        classes=outcome.classes,
-        positive_class=outcome.positive_class,
-        healthy_class=outcome.healthy_class,
-        threshold=spec.threshold,
-        missing_outcomes=target.missing_codes,
-        left_out_classes=spec.exclude_classes,
+        outcome=outcome.withholding(privacy.withholder(is_rare)),
         grouped_by=sorted(grouped_by),
         uncollected=events.of_many_participants(table, uncollected),
         columns=list(table.columns),
         identifiers=[name for name, each in others.items() if each.profile.kind == "identifier" or name in grouped_by],
     )
-    # The outcomes to withhold are in rows that were set aside, which only an identifier can group.
-    everyone = grouping.link_rows(table.rows, [_surveyed(table, spec, name).levels for name in schema.grouped_by])
-    is_rare = privacy.rarity_in(table.columns[spec.target], np.arange(table.rows), everyone)
-    schema = privacy.withhold_outcomes(schema, is_rare)
     notices = privacy.Redactor(schema).notices([*notices, *predictors.notices, *patients.notices])
-    rows = Rows(predictors.values, labels, patients.groups, used + 1)
-    return Cohort(schema, rows, _flow(outcome, patients.groups, notices), notices, design, sites, latest)
+    rows = Rows(predictors.values, labels, strata, patients.groups, used + 1)
+    flow = RowFlow.of(outcome, every_label, patients.count)
+    return Cohort(schema, rows, flow, [*notices, *_rows_set_aside(flow)], design, sites, latest)
 
 
 def _surveyed(table: Table, spec: CohortSpec, name: str) -> Survey:
@@ -89,16 +83,17 @@ def _design(
     latest: holdouts.Holdout | None,
     likely_sites: list[str],
 ) -> study.Study:
+    event = outcome.statement(spec)
     cautions = {
         "patients": any(notice.code == "alike_rows" for notice in patients.notices),
-        "event": len(outcome.classes) == 2 and outcome.positive_class is None,
+        "event": event.is_caution,
         "timing": bool(predictors.follow_ups or predictors.confirmed),
         "sites": spec.site is None and bool(likely_sites),
     }
     rows = len(patients.groups)
     return study.Study(
         patients=study.of_patients(rows, patients.count, patients.notices, independent=spec.independent_rows),
-        event=study.of_event(spec, outcome.classes, outcome.positive_class),
+        event=event.text,
         timing=study.of_timing(predictors.follow_ups, predictors.confirmed),
         sites=study.of_sites(spec.site, sites, likely_sites),
         latest=study.of_latest(spec.date, latest) if spec.date and latest else None,
@@ -151,17 +146,6 @@ def _check_patients(classes: list[str], patients: Patients, labels: Integers) ->
         )
 
 
-def _flow(outcome: Outcome, groups: Integers, notices: list[Notice]) -> RowFlow:
-    counts = np.bincount(outcome.labels[outcome.labels >= 0]).tolist()
-    flow = RowFlow(
-        uploaded=len(outcome.labels),
-        no_outcome=int((outcome.labels == NO_OUTCOME).sum()),
-        class_left_out=int((outcome.labels == LEFT_OUT).sum()),
-        used=len(groups),
-        by_class=dict(zip(outcome.classes, counts, strict=True)),
-        groups=int(groups.max()) + 1,
-    )
-    if flow.used < flow.uploaded:
-        message = f"Rows set aside: {flow.no_outcome:,} with no outcome, {flow.class_left_out:,} of a class left out."
-        notices.append(Notice(code="rows_set_aside", message=message))
-    return flow
+def _rows_set_aside(flow: RowFlow) -> list[Notice]:
+    message = f"Rows set aside: {flow.no_outcome:,} with no outcome, {flow.class_left_out:,} of a class left out."
+    return [Notice(code="rows_set_aside", message=message)] if flow.used < flow.uploaded else []

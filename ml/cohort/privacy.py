@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from ml.cells import grades, numbers, units, words
-from ml.cells.rules import RULES, Rules
-from ml.cohort.cohort import Schema
-from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME
+from ml.cohort.schema import Schema
 from ml.columns.features import CategoryFeature, Feature, PairFeature
 from ml.columns.features.base import MEANS_MISSING
 from ml.columns.withheld import FEWEST_PATIENTS, Withheld
@@ -75,30 +73,22 @@ def withhold_texts(feature: Feature, is_rare: IsRare) -> Feature:
         changes["categories"] = [None if at in rare else name for at, name in enumerate(feature.categories)]
     if isinstance(feature, PairFeature):
         changes["parts"] = tuple(withhold_texts(part, is_rare) for part in feature.parts)
-    changes["missing_codes"], codes = _parted(feature.missing_codes, is_rare, feature.rules)
-    return feature.changed(**changes, withheld=Withheld.of(meanings | dict.fromkeys(codes, MEANS_MISSING)))
+    codes = set(filter(withholder(is_rare), feature.missing_codes))
+    changes["missing_codes"] = [code for code in feature.missing_codes if code not in codes]
+    meanings |= {feature.rules.key(code): MEANS_MISSING for code in codes}
+    return feature.changed(**changes, withheld=Withheld.of(meanings))
 
 
-def withhold_outcomes(schema: Schema, is_rare: IsRare) -> Schema:
-    rules = RULES[schema.trained_under]
-    missing, missing_keys = _parted(schema.missing_outcomes, is_rare, rules)
-    left_out, left_out_keys = _parted(schema.left_out_classes, is_rare, rules)
-    withheld = Withheld.of(dict.fromkeys(missing_keys, NO_OUTCOME) | dict.fromkeys(left_out_keys, LEFT_OUT))
-    changes = {"missing_outcomes": missing, "left_out_classes": left_out, "withheld_outcomes": withheld}
-    return schema.model_copy(update=changes)
-
-
-def _parted(texts: list[str], is_rare: IsRare, rules: Rules) -> tuple[list[str], list[str]]:
-    """The texts that may be held, and the keys of the others."""
-    rare = {text for text in texts if is_rare(text) and not _is_short_number(text)}
-    return [text for text in texts if text not in rare], list(map(rules.key, sorted(rare)))
+def withholder(is_rare: IsRare) -> IsRare:
+    """Whether a missing code, or the name of a class that is left out, must be withheld."""
+    return lambda text: is_rare(text) and not _is_short_number(text)
 
 
 class Redactor:
     """Lets through what a schema already holds in the clear, and withholds any other text."""
 
     def __init__(self, schema: Schema) -> None:
-        texts = [*schema.columns, *schema.classes, *schema.missing_outcomes, *schema.left_out_classes]
+        texts = [*schema.columns, *schema.outcome.texts]
         for feature in schema.features:
             texts += feature.missing_codes
             texts += feature.labels

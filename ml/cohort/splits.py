@@ -1,10 +1,28 @@
 """Stratified splits that keep groups whole."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ml.types import Integers
 
 FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Splitter:
+    """Which of the parts are held out in turn, and the sentence that says so in the report."""
+
+    held_out: int
+    sentence: str
+
+    @property
+    def tests_every_row(self) -> bool:
+        return self.held_out == FOLDS
+
+
+CROSS_VALIDATION = Splitter(FOLDS, "Five-fold cross-validation, stratified by class.")
+ONE_SPLIT = Splitter(1, "One held-out fifth of the rows, since this network is too heavy to train five times.")
 
 
 def assign_parts(labels: Integers, groups: Integers, parts: int, seed: int) -> Integers:

@@ -1,8 +1,6 @@
 """The study's design: what a job settled before any figure was made, in the words that pages and reports quote."""
 
-from ml.cells import words
 from ml.cohort.holdouts import Holdout
-from ml.cohort.spec import CohortSpec
 from ml.messages import Notice, listing, quote
 from ml.types import Frozen
 
@@ -38,22 +36,6 @@ def of_patients(rows: int, patients: int, findings: list[Notice], *, independent
         f"Each of the {rows:,} rows counts as a different patient: no identifier repeats, and no rows were found to "
         "be more alike than strangers."
     ) + "".join(f" {notice.message}" for notice in findings)
-
-
-def of_event(spec: CohortSpec, classes: list[str], event: str | None) -> str:
-    if len(classes) > 2:
-        return f"Each of the {len(classes)} classes is judged against the rest."
-    if event is None:
-        return (
-            f"Nothing says whether {quote(classes[0])} or {quote(classes[1])} is the event, so both have their "
-            "figures. A job can say so with `positive_class`."
-        )
-    is_stated = spec.positive_class is not None or spec.healthy_class is not None
-    if is_stated:
-        return f"The event is {quote(event)}, as the job stated."
-    if words.truth(words.key(event)):
-        return f"The event is {quote(event)}, the yes of {quote(spec.target)}, so that is what a risk is the chance of."
-    return f"The event is {quote(event)}, going by the words of the classes."
 
 
 def of_timing(follow_ups: list[str], confirmed: list[str]) -> str:

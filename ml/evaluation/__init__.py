@@ -1,1 +1,1 @@
-"""Calibration and the figures, from out-of-fold predictions."""
+"""The evidence for a model, on held-out rows and on other tables."""

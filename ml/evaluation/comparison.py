@@ -1,21 +1,21 @@
 """Each member of a blend beside the blend itself, on the same rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
-from ml.evaluation.blend import Blend, cross_fitted
-from ml.evaluation.bootstrap import Estimate, estimate
-from ml.evaluation.figures import Scorer
-from ml.evaluation.intervals import Intervals
-from ml.evaluation.scored import Decision, Scored
-from ml.options import Learner
+from ml.catalogue import BASELINE, LearnerName
+from ml.evaluation.calibration import cross_fitted
+from ml.metrics.bootstrap import Estimate, estimate
+from ml.outcomes.base import Outcome
+from ml.outcomes.blend import Blend
+from ml.outcomes.scored import Scored
 from ml.types import Floats, Frozen, Integers
 
 _FIGURES = ("auroc", "log_loss", "brier", "accuracy", "macro_f1")
 
 
 class MemberPerformance(Frozen):
-    learner: Learner
+    learner: LearnerName
     weight: float
     """Its share of the blend."""
     metrics: dict[str, Estimate]
@@ -31,36 +31,35 @@ class Comparison(Frozen):
 
 
 def compare(
-    decision: Decision, blended: Scored, learners: Sequence[Learner], by_learner: Floats, parts: Integers, blend: Blend
+    outcome: Outcome, blended: Scored, by_learner: Mapping[LearnerName, Floats], parts: Integers, blend: Blend
 ) -> Comparison:
-    whole = Scorer(blended, decision).headline
-    rows = {
-        learner: replace(blended, probabilities=cross_fitted(own[None], blended.labels, parts))
-        for learner, own in zip(learners, by_learner, strict=True)
-    }
-    alone = {learner: Scorer(rows[learner], decision) for learner in learners}
-    intervals = {learner: Intervals(alone[learner], rows[learner]) for learner in learners}
+    """`by_learner` has each one's log probabilities, in the order of the blend's weights."""
+    whole = outcome.headline(blended)
+    alone = {}
+    for learner, own in by_learner.items():
+        calibrated = cross_fitted(outcome, own[None], blended.labels, parts)
+        alone[learner] = outcome.headline(replace(blended, probabilities=calibrated))
 
     def figures(weights: Floats) -> dict[tuple[str, str, bool], float]:
         together = whole(weights)
         result: dict[tuple[str, str, bool], float] = {}
-        for learner, scorer in alone.items():
-            own = scorer.headline(weights)
+        for learner, headline in alone.items():
+            own = headline(weights)
             result |= {(learner, name, False): own[name] for name in _FIGURES}
             result |= {(learner, name, True): together[name] - own[name] for name in _FIGURES}
         return result
 
-    estimates = estimate(figures, blended.groups, len(decision.classes))
+    estimates = estimate(figures, blended.groups, outcome.width)
     members = [
         MemberPerformance(
             learner=learner,
             weight=weight,
-            metrics={name: intervals[learner].mended(name, estimates[learner, name, False]) for name in _FIGURES},
+            metrics={name: alone[learner].mended(name, estimates[learner, name, False]) for name in _FIGURES},
             difference={name: estimates[learner, name, True] for name in _FIGURES},
         )
-        for learner, weight in zip(learners, blend.weights, strict=True)
+        for learner, weight in zip(by_learner, blend.weights, strict=True)
     ]
-    gain = estimates["logistic", "log_loss", True]
+    gain = estimates[BASELINE, "log_loss", True]
     return Comparison(members=members, simple_model_is_as_good=gain.high >= 0, verdict=_verdict(gain))
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from ml.cells import quantities, words
 from ml.cohort import corrections
-from ml.cohort.cohort import RowFlow, Rows, Schema
-from ml.cohort.outcome import LEFT_OUT, NO_OUTCOME, match_classes
+from ml.cohort.cohort import RowFlow, Rows
 from ml.cohort.patients import Sample, find_patients
 from ml.cohort.privacy import Redactor
+from ml.cohort.schema import Schema
 from ml.columns.features import Feature, NumberFeature
 from ml.columns.names import misspelling_of
 from ml.columns.outliers import suspect_values
@@ -43,7 +43,7 @@ class ExternalRows:
 
     def without(self, seen: Flags) -> "ExternalRows":
         rows = self.rows[~seen]
-        counts = np.bincount(rows.labels, minlength=len(self.flow.by_class)).tolist()
+        counts = np.bincount(rows.strata, minlength=len(self.flow.by_class)).tolist()
         flow = {"already_seen": int(seen.sum()), "used": len(rows), "groups": len(np.unique(rows.groups))}
         by_class = dict(zip(self.flow.by_class, counts, strict=True))
         return replace(self, rows=rows, flow=self.flow.model_copy(update=flow | {"by_class": by_class}))
@@ -53,11 +53,11 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
     notices = Redactor(schema).notices(corrections.check_missing_codes(given, spec.columns))
     table = with_earlier_values(schema, corrected(given, spec))
     overrides = {spec.rename.get(name, name): each for name, each in spec.columns.items()}
-    if schema.target in overrides:
-        corrections.check_target(schema.target, overrides[schema.target])
+    if schema.outcome.target in overrides:
+        corrections.check_target(schema.outcome.target, overrides[schema.outcome.target])
     features = [_corrected_feature(feature, overrides.get(feature.name)) for feature in schema.features]
 
-    labels = match_classes(table, schema)
+    labels = schema.outcome.match(table)
     inputs = read_rows(schema.model_copy(update={"features": features}), table)
     used = np.flatnonzero(labels >= 0)
     if spoiled := [row for row in sorted(inputs.errors) if labels[row] >= 0]:
@@ -70,11 +70,12 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
         raise InputError("no_values", "The dataset has none of the model's features.")
 
     named = [spec.rename.get(spec.group, spec.group)] if spec.group else schema.grouped_by
-    modelled = {schema.target, *(feature.name for feature in features)}
+    modelled = {schema.outcome.target, *(feature.name for feature in features)}
     others = {name: cells for name, cells in table.columns.items() if name not in modelled}
     as_keys = {name: ColumnOverride(kind="identifier") for name in named}
     columns = read_columns(replace(table, columns=others), overrides | as_keys) if others else {}
-    sample = Sample(table, columns, overrides, schema.variables, used, values, labels[used])
+    strata = schema.outcome.strata(labels[used])
+    sample = Sample(table, columns, overrides, schema.variables, used, values, strata)
     group = next((name for name in named if name in table.columns), None)
     patients = find_patients(sample, group=group, excluded=(), independent=False)
     notices += patients.notices
@@ -82,21 +83,14 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
         message = "Some rows may be one patient's. The intervals are too narrow unless `group` says which."
         notices.append(Notice(code="who_is_a_patient", message=message))
 
-    flow = RowFlow(
-        uploaded=table.rows,
-        no_outcome=int((labels == NO_OUTCOME).sum()),
-        class_left_out=int((labels == LEFT_OUT).sum()),
-        used=len(used),
-        by_class=dict(
-            zip(schema.classes, np.bincount(labels[used], minlength=len(schema.classes)).tolist(), strict=True)
-        ),
-        groups=patients.count,
-    )
+    flow = RowFlow.of(schema.outcome, labels, patients.count)
     identifiers = [
         name for name, each in columns.items() if each.profile.kind == "identifier" or name in schema.identifiers
     ]
     notices += _reading_notices(schema, table, inputs, values)
-    return ExternalRows(table, Rows(values, labels[used], patients.groups, used + 1), flow, notices, identifiers)
+    return ExternalRows(
+        table, Rows(values, labels[used], strata, patients.groups, used + 1), flow, notices, identifiers
+    )
 
 
 def corrected(table: Table, spec: ValidationSpec) -> Table:
@@ -126,7 +120,9 @@ def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
     if twice := [name for name in spec.rename.values() if names.count(name) > 1]:
         raise InputError("wrong_correction", f"Two columns would be {quote(twice[0])}. Name one in `exclude`.")
 
-    absent = [name for name in (schema.target, *(feature.name for feature in schema.features)) if name not in names]
+    absent = [
+        name for name in (schema.outcome.target, *(feature.name for feature in schema.features)) if name not in names
+    ]
     for name in names:
         if name not in schema.known_names and table.repeated.get(name) in schema.known_names - set(schema.identifiers):
             raise InputError(
@@ -143,10 +139,11 @@ def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
             f"The table lacks a column of the model's, and has one with a name like it: {listing(lookalikes)}. If "
             "it is that column, say so in `rename`. If it is something else, name it in `exclude`.",
         )
-    if schema.target in absent:
+    if schema.outcome.target in absent:
         raise InputError(
             "unknown_column",
-            f"The dataset has no outcome column {quote(schema.target)}. If it has another name, say so in `rename`.",
+            f"The dataset has no outcome column {quote(schema.outcome.target)}. "
+            "If it has another name, say so in `rename`.",
         )
 
 

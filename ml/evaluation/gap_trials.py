@@ -9,11 +9,10 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from ml.cohort.cohort import Rows
-from ml.evaluation.figures import Scorer
-from ml.evaluation.scored import Decision, Scored
-from ml.prediction.conformal import MISS_RATE
-from ml.prediction.gaps import GapBand, Gaps
-from ml.types import Flags, Floats, Integers
+from ml.model.gaps import GapBand, Gaps
+from ml.outcomes.base import Outcome
+from ml.outcomes.scored import Scored
+from ml.types import Flags, Floats
 
 BAND_EDGES = (0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
 _MOST_COPIES = 50  # Of one row.
@@ -37,7 +36,7 @@ def try_gaps(
 ) -> Trial:
     """Each class gets as many trials as another, since a set must hold the rarest too."""
     random = np.random.default_rng(seed)
-    by_class = [np.flatnonzero(rows.labels == label) for label in np.unique(rows.labels)]
+    by_class = [np.flatnonzero(rows.strata == stratum) for stratum in np.unique(rows.strata)]
     each = max(predictions // len(by_class), 1)
     chosen = [np.resize(random.permutation(own), min(each, _MOST_COPIES * len(own))) for own in by_class]
     tried = rows[np.concatenate(chosen)]
@@ -59,7 +58,7 @@ def _as_shares(movements: Floats) -> Floats:
     return np.asarray(movements / movements.sum()) if movements.any() else np.full(len(movements), 1 / len(movements))
 
 
-def _bands(trials: Sequence[Trial], worth: Floats, complete_cutoffs: list[float]) -> list[GapBand]:
+def _bands(outcome: Outcome, trials: Sequence[Trial], worth: Floats, complete_cutoffs: list[float]) -> list[GapBand]:
     """Those with enough trials to judge. A patient who falls between two takes the one that lacks more."""
     scored = Scored.joined([trial.scored for trial in trials])
     scored = replace(scored, folds=np.repeat(range(len(trials)), [len(trial.missing) for trial in trials]))
@@ -68,12 +67,12 @@ def _bands(trials: Sequence[Trial], worth: Floats, complete_cutoffs: list[float]
     bands, sizes, cutoffs = [], [], np.array(complete_cutoffs)
     for at, (low, high) in enumerate(pairwise(BAND_EDGES)):
         own = band_of_row == at
-        if own.sum() < _FEWEST_TRIALS or not np.isfinite(auroc := _auroc(scored[own])):
+        if own.sum() < _FEWEST_TRIALS or not np.isfinite(auroc := outcome.discrimination(scored[own])):
             continue
         # Lacking more never makes a class harder to include, however the gaps came about.
-        cutoffs = np.minimum(cutoffs, _cutoffs(scored[own]))
+        cutoffs = np.minimum(cutoffs, outcome.fit_cutoffs(scored[own], has_repeats=True))
         for kind in (is_aimed, ~is_aimed):
-            of_kind = np.array(_cutoffs(scored[own & kind]))
+            of_kind = np.array(outcome.fit_cutoffs(scored[own & kind], has_repeats=True))
             cutoffs = np.where(of_kind > 0, np.minimum(cutoffs, of_kind), cutoffs)
         bands.append(GapBand(above=low, up_to=high, auroc=auroc, set_cutoffs=cutoffs.tolist()))
         sizes.append(own.sum())
@@ -84,11 +83,16 @@ def _bands(trials: Sequence[Trial], worth: Floats, complete_cutoffs: list[float]
 
 
 def fit_gaps(
-    trials: Sequence[Trial], movements: Floats, values: Floats, auroc: float, complete_cutoffs: list[float]
+    outcome: Outcome,
+    trials: Sequence[Trial],
+    movements: Floats,
+    values: Floats,
+    auroc: float,
+    complete_cutoffs: list[float],
 ) -> Gaps:
     """`trials` has one for each fold's model, `movements` is by feature, and `values` are the rows as they were."""
     worth = _as_shares(movements)
-    bands = _bands(trials, worth, complete_cutoffs)
+    bands = _bands(outcome, trials, worth, complete_cutoffs)
     # Gaps that were common in training are part of the model's figures, and no cause for alarm.
     ordinary, usual = np.quantile(np.isnan(values) @ worth, [0.8, 0.99]) + 1e-6
     return Gaps(
@@ -108,25 +112,3 @@ def _most_lost(bands: list[GapBand], auroc: float, kept: float, otherwise: float
         return otherwise
     keeping = [band.up_to for band in bands if band.auroc - 0.5 >= kept * (auroc - 0.5)]
     return min(max(keeping, default=BAND_EDGES[1]), BAND_EDGES[-2])
-
-
-def _auroc(scored: Scored) -> float:
-    decision = Decision([""] * scored.probabilities.shape[1])
-    return Scorer(scored, decision).headline(np.ones(len(scored.labels)))["auroc"]
-
-
-def _cutoffs(scored: Scored) -> list[float]:
-    return [
-        _cutoff(scored.probabilities[scored.labels == label, label], scored.groups[scored.labels == label])
-        for label in range(scored.probabilities.shape[1])
-    ]
-
-
-def _cutoff(risks: Floats, groups: Integers) -> float:
-    """As for complete rows, except that a patient's several trials share that patient's one vote."""
-    _, own, trials = np.unique(groups, return_inverse=True, return_counts=True)
-    allowed_misses = int(MISS_RATE * (len(trials) + 1))
-    if not allowed_misses:
-        return 0.0
-    share = allowed_misses / (len(trials) + 1)
-    return float(np.quantile(risks, share, weights=1 / trials[own], method="inverted_cdf"))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ml.cohort.cohort import Rows, Schema
-from ml.evaluation.bootstrap import Estimate, resample
+from ml.cohort.cohort import Rows
+from ml.cohort.schema import Schema
+from ml.metrics.bootstrap import Estimate, resample
+from ml.outcomes.base import Outcome
 from ml.types import Floats, Frozen, Integers
 
 
@@ -28,16 +30,15 @@ class Shuffled:
     groups: Integers
 
 
-def shuffle_each(probabilities: Callable[[Floats], Floats], rows: Rows) -> Shuffled:
+def shuffle_each(outcome: Outcome, probabilities: Callable[[Floats], Floats], rows: Rows) -> Shuffled:
     """The rows are in random order, so each can take its neighbour's value."""
-    own = np.arange(len(rows)), rows.labels
     plain = probabilities(rows.values)
     rises, movements = np.empty(rows.values.shape), np.empty(rows.values.shape[1])
     for feature in range(rows.values.shape[1]):
         values = rows.values.copy()
         values[:, feature] = np.roll(values[:, feature], 1)
         shuffled = probabilities(values)
-        rises[:, feature] = np.log(plain[own]) - np.log(shuffled[own])
+        rises[:, feature] = outcome.losses(shuffled, rows.labels) - outcome.losses(plain, rows.labels)
         movements[feature] = np.square(shuffled - plain).sum()
     return Shuffled(rises, movements, rows.groups)
 

@@ -43,7 +43,7 @@ class LabelReview(Frozen):
 def review_labels(cohort: Cohort, cleanings: Sequence[Cleaning]) -> LabelReview:
     if not cleanings:
         return LabelReview()
-    rows, classes = cohort.rows, cohort.schema.classes
+    rows, classes = cohort.rows, cohort.schema.outcome.stratum_names
     folds, removals = np.zeros((2, len(rows)), int)
     probabilities = np.zeros((len(rows), len(classes)))
     for cleaning in cleanings:

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.stats import binom
 
 from ml.cells import words
-from ml.cohort.cohort import Rows, Schema
+from ml.cohort.cohort import Rows
 from ml.cohort.likeness import MOST_COLUMNS, as_points, some
+from ml.cohort.schema import Schema
 from ml.evaluation.external import ExternalRows, ValidationSpec, read_external
 from ml.evaluation.resemblance import resemblance
 from ml.messages import InputError, Notice, quote
@@ -67,7 +68,7 @@ def leave_out_seen(schema: Schema, external: ExternalRows, sources: Sequence[Sou
     seen = np.isin(rows.groups, rows.groups[exact | altered])
     shared, left = int(seen.sum()), int((~seen).sum())
     if shared:
-        is_little = left < min(_FEWEST_LEFT, shared) or len(np.unique(rows.labels[~seen])) < 2
+        is_little = left < min(_FEWEST_LEFT, shared) or len(np.unique(rows.strata[~seen])) < 2
         if is_little or (left < _LEAST_SHARE_LEFT * len(rows) and (altered & ~exact).sum() > left / 10):
             raise InputError(
                 "not_external",

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ml.cohort.cohort import Rows, Schema
+from ml.cohort.cohort import Rows
+from ml.cohort.schema import Schema
 from ml.columns.outliers import suspect_values
 from ml.columns.variable import Variable
 from ml.types import Flags, Floats, Frozen
@@ -34,8 +35,8 @@ class Shift(Frozen):
 
 def describe(schema: Schema, rows: Rows, like: Sequence[Characteristic] | None = None) -> list[Characteristic]:
     """Categories show their commonest levels, or the same ones as `like`."""
-    outcome = rows.labels.astype(float)
-    described = [_summary(schema.target, outcome, name, label) for label, name in enumerate(schema.classes)]
+    outcome, strata = schema.outcome, rows.strata.astype(float)
+    described = [_summary(outcome.target, strata, name, code) for code, name in enumerate(outcome.stratum_names)]
     for position, variable in enumerate(schema.variables):
         name, values = variable.name, rows.values[:, position]
         if variable.kind == "category":

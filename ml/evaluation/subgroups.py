@@ -11,9 +11,10 @@ from ml.columns.features.base import Reading
 from ml.columns.profiling import ColumnOverride, read_columns, survey_column
 from ml.columns.survey import commonest, in_natural_order
 from ml.columns.withheld import FEWEST_PATIENTS
-from ml.evaluation.performance import Performance, measure
-from ml.evaluation.scored import Decision, Scored
 from ml.messages import InputError, quote
+from ml.outcomes.base import Outcome
+from ml.outcomes.performance import Performance
+from ml.outcomes.scored import Scored
 from ml.tables.table import Table
 from ml.types import Frozen
 
@@ -35,7 +36,7 @@ class Subgroup(Frozen):
 
 
 def measure_subgroups(
-    table: Table, column: str, reading: Feature | ColumnOverride, scored: Scored, decision: Decision
+    table: Table, column: str, reading: Feature | ColumnOverride, scored: Scored, outcome: Outcome
 ) -> list[Subgroup]:
     """`reading` is the model's feature, or for any other column the job's correction."""
     check_names(table.columns, {"subgroup": [column]})
@@ -54,8 +55,11 @@ def measure_subgroups(
                     column=column,
                     value=value,
                     rows=rows,
-                    is_small=bool(np.bincount(own.labels, minlength=len(decision.classes)).min() < SMALL_CLASS),
-                    performance=measure(own, decision, with_curves=False) if rows >= FEWEST_ROWS else None,
+                    is_small=bool(
+                        np.bincount(outcome.strata(own.labels), minlength=len(outcome.stratum_names)).min()
+                        < SMALL_CLASS
+                    ),
+                    performance=outcome.measure(own, with_curves=False) if rows >= FEWEST_ROWS else None,
                 )
             )
     return subgroups

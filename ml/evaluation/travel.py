@@ -2,10 +2,11 @@
 
 from pydantic import ConfigDict, Field
 
-from ml.evaluation.bootstrap import Estimate
-from ml.evaluation.performance import ClassPerformance, measure
-from ml.evaluation.scored import Decision, Scored
 from ml.evaluation.subgroups import FEWEST_ROWS
+from ml.metrics.bootstrap import Estimate
+from ml.outcomes.base import Outcome
+from ml.outcomes.performance import ClassPerformance
+from ml.outcomes.scored import Scored
 from ml.types import Frozen
 
 
@@ -27,12 +28,12 @@ class LatestFigures(HeldOut):
     first_day: str = Field(alias="from")
 
 
-def measure_held_out(rows: int, scored: Scored | None, decision: Decision) -> HeldOut:
+def measure_held_out(rows: int, scored: Scored | None, outcome: Outcome) -> HeldOut:
     """`scored` is None where no model could be trained without these rows."""
     if scored is None:
         return HeldOut(rows=rows, why_no_figures="Without these rows, some class has too few patients to train on.")
     if rows < FEWEST_ROWS:
         return HeldOut(rows=rows, why_no_figures="Too few rows for figures.")
-    performance = measure(scored, decision, with_curves=False)
-    of_event = {} if decision.positive is None else performance.by_class[decision.positive].metrics
+    performance = outcome.measure(scored, with_curves=False)
+    of_event = outcome.figures_of_event(performance)
     return HeldOut(rows=rows, metrics=performance.metrics | of_event, by_class=performance.by_class)

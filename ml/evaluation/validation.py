@@ -4,22 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.bundle.format import Bundle
-from ml.bundle.predictor import Predictor
+from ml.catalogue import effort_of
 from ml.cohort.cohort import RowFlow, Rows
 from ml.cohort.splits import FOLDS, assign_parts
 from ml.evaluation import importance
-from ml.evaluation.blend import WEAK_PRIOR, Blend, cross_fitted, fit_blend
+from ml.evaluation.calibration import cross_fitted
 from ml.evaluation.external import ExternalRows
 from ml.evaluation.gap_trials import fit_gaps, try_gaps
 from ml.evaluation.lineage import digests_of
-from ml.evaluation.performance import Performance, measure
 from ml.evaluation.population import Characteristic, Shift, compare_populations, describe
-from ml.evaluation.scored import Decision, Scored
 from ml.messages import InputError, Notice, quote
-from ml.options import HEAVY_NETWORKS
-from ml.prediction.conformal import fit_cutoffs, prediction_sets
-from ml.prediction.gaps import Gaps
+from ml.model.bundle import Bundle
+from ml.model.gaps import Gaps
+from ml.model.predictor import Predictor
+from ml.outcomes.blend import WEAK_PRIOR, Blend
+from ml.outcomes.performance import Performance
+from ml.outcomes.scored import Scored
 from ml.types import Frozen
 
 _ENOUGH_EVENTS = 100  # The usual least for a validation (Collins, Ogundimu and Altman, 2016).
@@ -50,8 +50,6 @@ class Recalibrated:
 def validate(bundle: Bundle, external: ExternalRows, development: list[Characteristic]) -> tuple[Validation, Scored]:
     manifest, schema, rows = bundle.manifest, bundle.manifest.table, external.rows
     scored = Scored(rows.numbers, rows.labels, rows.groups, Predictor(bundle).probabilities(rows.values))
-    decision = Decision.of(schema)
-    sets = prediction_sets(scored.probabilities, manifest.cutoffs_for(rows.values), decision.call(scored.probabilities))
     notices = list(external.notices)
     if (fewest := min(external.flow.by_class.values())) < _ENOUGH_EVENTS:
         message = f"The smallest class has {fewest} rows. A validation usually needs {_ENOUGH_EVENTS}."
@@ -60,10 +58,8 @@ def validate(bundle: Bundle, external: ExternalRows, development: list[Character
     validation = Validation(
         rows=external.flow,
         rows_shared=external.flow.already_seen,
-        performance=measure(scored, decision),
-        set_coverage={
-            schema.classes[label]: sets[rows.labels == label, label].mean() for label in np.unique(rows.labels)
-        },
+        performance=schema.outcome.measure(scored),
+        set_coverage=schema.outcome.coverage(scored, manifest.cutoffs_for(rows.values)),
         abstained=len(abstentions),
         population=compare_populations(development, describe(schema, rows, like=development)),
         notices=notices,
@@ -73,35 +69,35 @@ def validate(bundle: Bundle, external: ExternalRows, development: list[Character
 
 def recalibrate(bundle: Bundle, scored: Scored, rows: Rows) -> Recalibrated:
     """The model with a new slope, intercept and prediction sets. `rows` are those that were scored."""
-    manifest = bundle.manifest
-    counts = np.bincount(scored.labels, minlength=len(manifest.table.classes))
+    manifest, outcome = bundle.manifest, bundle.manifest.table.outcome
+    counts = np.bincount(rows.strata, minlength=len(outcome.stratum_names))
     if counts.min() < FOLDS:
-        scarce = manifest.table.classes[counts.argmin()]
+        scarce = outcome.stratum_names[counts.argmin()]
         raise InputError(
             "rare_class", f"Recalibrating needs {FOLDS} rows of each class, and {quote(scarce)} has {counts.min()}."
         )
     log_probabilities = np.log(scored.probabilities)[None]
-    parts = assign_parts(scored.labels, scored.groups, FOLDS, seed=0)
-    update = fit_blend(log_probabilities, scored.labels, WEAK_PRIOR)
+    parts = assign_parts(rows.strata, scored.groups, FOLDS, seed=0)
+    update = outcome.calibrate(log_probabilities, scored.labels, [1], WEAK_PRIOR)
     # One slope and intercept keep the rows' order. Five different ones would shuffle it, and understate the AUROC.
     rescored = replace(
         scored,
-        probabilities=cross_fitted(log_probabilities, scored.labels, parts, WEAK_PRIOR),
+        probabilities=cross_fitted(outcome, log_probabilities, scored.labels, parts, prior=WEAK_PRIOR),
         rankings=update.probabilities(log_probabilities),
     )
-    performance = measure(rescored, Decision.of(manifest.table))
+    performance = outcome.measure(rescored)
     bias = [update.slope * old + new for old, new in zip(manifest.blend.bias, update.bias, strict=True)]
     blend = Blend(weights=manifest.blend.weights, slope=update.slope * manifest.blend.slope, bias=bias)
-    manifest = manifest.model_copy(update={"blend": blend, "set_cutoffs": fit_cutoffs(rescored)})
+    manifest = manifest.model_copy(update={"blend": blend, "set_cutoffs": outcome.fit_cutoffs(rescored)})
 
     probabilities = Predictor(Bundle(manifest, bundle.graph)).probabilities
-    predictions = 300 if manifest.learners[0] in HEAVY_NETWORKS else 12_000
+    predictions = effort_of(manifest.learners).recalibration_trials
     if manifest.gaps:
         worth = np.array(manifest.gaps.worth)  # Kept, since these rows may lack a feature that is worth much.
     else:
-        worth = importance.shuffle_each(probabilities, importance.sample_rows(rows, predictions)).movements
+        worth = importance.shuffle_each(outcome, probabilities, importance.sample_rows(rows, predictions)).movements
     trial = try_gaps(probabilities, rows, worth, predictions)
-    gaps = fit_gaps([trial], worth, rows.values, performance.metrics["auroc"].value, manifest.set_cutoffs)
+    gaps = fit_gaps(outcome, [trial], worth, rows.values, performance.metrics["auroc"].value, manifest.set_cutoffs)
     return Recalibrated(
         Bundle(manifest.with_gaps(gaps), bundle.graph).to_bytes(), rescored, performance, gaps, digests_of(rows.values)
     )

@@ -1,1 +1,1 @@
-"""Answering for patients: probabilities, prediction sets, abstention and explanations."""
+"""Answering for patients: inputs, answers, explanations and files."""

@@ -4,10 +4,8 @@ from itertools import compress
 
 import numpy as np
 
-from ml.bundle.predictor import Predictor
-from ml.evaluation.scored import Decision
 from ml.messages import Notice
-from ml.prediction.conformal import prediction_sets
+from ml.model.predictor import Predictor
 from ml.prediction.explanation import Explanation, explain
 from ml.prediction.inputs import Inputs
 from ml.types import Frozen
@@ -29,28 +27,20 @@ class Prediction(Frozen):
 
 def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = False) -> list[Prediction]:
     schema, manifest = predictor.schema, predictor.manifest
-    decision = Decision.of(schema)
     probabilities = predictor.probabilities(inputs.values)
-    called = decision.call(probabilities)
-    sets = prediction_sets(probabilities, manifest.cutoffs_for(inputs.values), called).tolist()
     gap_warnings, abstentions = manifest.doubts(inputs.values)
     warnings = inputs.warnings | {row: [*inputs.warnings.get(row, []), each] for row, each in gap_warnings.items()}
     names = [feature.name for feature in schema.features]
     starts = [span.start for span in schema.spans]
     missing = np.logical_or.reduceat(np.isnan(inputs.values), starts, axis=1).tolist()
+    own_fields = schema.outcome.answers(probabilities, manifest.cutoffs_for(inputs.values), abstentions)
     return [
         Prediction(
-            label=None if row in abstentions else schema.classes[label],
-            probabilities=dict(zip(schema.classes, risks, strict=True)),
-            prediction_set=list(compress(schema.classes, sets[row])),
+            **fields,
             imputed=list(compress(names, missing[row])),
             warnings=warnings.get(row, []),
             abstention=abstentions.get(row),
-            explanation=(
-                explain(predictor, inputs.values[row], label if decision.positive is None else decision.positive)
-                if with_explanations
-                else None
-            ),
+            explanation=explain(predictor, inputs.values[row], probabilities[row]) if with_explanations else None,
         )
-        for row, (label, risks) in enumerate(zip(called.tolist(), probabilities.tolist(), strict=True))
+        for row, fields in enumerate(own_fields)
     ]

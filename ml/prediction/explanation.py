@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ml.bundle.predictor import Predictor
+from ml.model.predictor import Predictor
 from ml.types import Floats, Frozen
 
 _PREDICTIONS = 400  # For one explanation.
@@ -17,7 +17,8 @@ class Explanation(Frozen):
     """Largest first. They add up to this patient's probability minus the baseline."""
 
 
-def explain(predictor: Predictor, patient: Floats, label: int) -> Explanation:
+def explain(predictor: Predictor, patient: Floats, probabilities: Floats) -> Explanation:
+    position, name = predictor.schema.outcome.explained(probabilities)
     typical = np.array(predictor.manifest.typical)
     differing = np.flatnonzero(patient != typical)
     pairs = min(max(_PREDICTIONS // (2 * len(differing) + 1), 1), 32)
@@ -28,13 +29,13 @@ def explain(predictor: Predictor, patient: Floats, label: int) -> Explanation:
     walks = np.tile(typical, (len(ranks), len(differing) + 1, 1))
     taken = ranks[:, None, :] < np.arange(len(differing) + 1)[None, :, None]
     walks[:, :, differing] = np.where(taken, patient[differing], typical[differing])
-    risks = predictor.probabilities(walks.reshape(-1, len(typical)))[:, label].reshape(len(ranks), -1)
+    risks = predictor.probabilities(walks.reshape(-1, len(typical)))[:, position].reshape(len(ranks), -1)
 
     shares = np.zeros(len(typical))
     shares[differing] = np.take_along_axis(np.diff(risks, axis=1), ranks, axis=1).mean(axis=0)
     variables = predictor.schema.variables
     return Explanation(
-        explained_class=predictor.schema.classes[label],
+        explained_class=name,
         baseline=risks[0, 0],
         contributions={variables[at].name: shares[at] for at in np.argsort(-np.abs(shares), kind="stable")},
     )

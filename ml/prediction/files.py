@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.bundle.format import Bundle
-from ml.bundle.predictor import Predictor
-from ml.cohort.cohort import Schema
+from ml.cohort.schema import Schema
 from ml.columns.names import misspelling_of
 from ml.messages import InputError, quote
+from ml.model.bundle import Bundle
+from ml.model.predictor import Predictor
+from ml.outcomes.base import Outcome
 from ml.prediction.answers import Prediction, answer
 from ml.prediction.inputs import NOTHING_KNOWN, read_rows, with_earlier_values
 from ml.tables.header import numbered_name
@@ -36,8 +37,7 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
     table = read_table(data, replace(options or ReadOptions(), expected_names=schema.known_names))
     identifiers = _check_columns(schema, table)
     completed = with_earlier_values(schema, table)
-    results = ["label", *(f"probability_{name}" for name in schema.classes)]
-    results += ["prediction_set", "imputed", "warnings", "abstention", "error"]
+    results = [*schema.outcome.result_columns, "imputed", "warnings", "abstention", "error"]
 
     output = io.BytesIO()
     # Excel takes a CSV for UTF-8 only if it starts with a byte order mark.
@@ -53,7 +53,7 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
         for offset, prediction in enumerate(answer(predictor, inputs)):
             error = inputs.errors.get(offset)
             own = [as_inert_text(table.columns[name][start + offset].strip()) for name in identifiers]
-            cells = _cells(prediction) if error is None else [""] * (len(results) - 1)
+            cells = _cells(schema.outcome, prediction) if error is None else [""] * (len(results) - 1)
             writer.writerow([start + offset + 1, *own, *cells, error])
     text.flush()
     return ScoredFile(output.getvalue(), table.rows)
@@ -64,15 +64,11 @@ def as_inert_text(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _cells(prediction: Prediction) -> list[str | float]:
-    warnings = (f"{each.column}: {each.message}" for each in prediction.warnings)
-    lists = ["; ".join(prediction.prediction_set), _shortened(prediction.imputed), " ".join(warnings)]
-    return [
-        as_inert_text(prediction.label or ""),
-        *prediction.probabilities.values(),
-        *map(as_inert_text, lists),
-        as_inert_text(prediction.abstention.message) if prediction.abstention else "",
-    ]
+def _cells(outcome: Outcome, prediction: Prediction) -> list[str | float]:
+    warnings = " ".join(f"{each.column}: {each.message}" for each in prediction.warnings)
+    abstention = prediction.abstention.message if prediction.abstention else ""
+    cells = [*outcome.result_cells(vars(prediction)), _shortened(prediction.imputed), warnings, abstention]
+    return [as_inert_text(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _shortened(names: list[str]) -> str:
@@ -85,7 +81,7 @@ def _check_columns(schema: Schema, table: Table) -> list[str]:
     """Refuse a file whose columns cannot be matched, and return those to echo: identifiers, and any new ones."""
     if not table.has_header:
         is_numbered = schema.columns[0] == numbered_name(0)
-        without_outcome = schema.columns[:-1] if schema.columns[-1] == schema.target else None
+        without_outcome = schema.columns[:-1] if schema.columns[-1] == schema.outcome.target else None
         if not is_numbered or list(table.columns) not in (schema.columns, without_outcome):
             raise InputError(
                 "no_header",

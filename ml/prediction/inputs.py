@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ml.cells.values import as_text
-from ml.cohort.cohort import Schema
+from ml.cohort.schema import Schema
 from ml.columns import events
 from ml.columns.features import NumberFeature
 from ml.columns.features.base import Reading
@@ -66,9 +66,9 @@ def _is_a_cell(value: object) -> bool:
 
 def with_earlier_values(schema: Schema, table: Table) -> Table:
     """For a long export. Training says what an event collects, since a small file may lack a field by chance."""
-    if schema.trained_under == 1:
+    if schema.outcome.trained_under == 1:
         return table
-    return events.carried_forward(table, events.find_uncollected(table, schema.target) | schema.uncollected)
+    return events.carried_forward(table, events.find_uncollected(table, schema.outcome.target) | schema.uncollected)
 
 
 def read_rows(schema: Schema, table: Table, start: int = 0, stop: int | None = None) -> Inputs:

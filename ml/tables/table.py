@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ml import stored
 from ml.limits import MAX_CELL_CHARACTERS
 from ml.messages import InputError, Notice, TooLargeError
 from ml.tables.options import Origin
@@ -104,14 +105,13 @@ class Table:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             index = {
-                "format_version": 2,
                 "names": list(self.columns),
                 "has_header": self.has_header,
                 "declared_missing": self.declared_missing,
                 "units": self.units,
                 "repeated": self.repeated,
             }
-            _add(archive, "table.json", json.dumps(index).encode())
+            _add(archive, "table.json", json.dumps(stored.marked(index)).encode())
             for position, cells in enumerate(self.columns.values()):
                 codes = io.BytesIO()
                 np.save(codes, cells.codes, allow_pickle=False)
@@ -122,7 +122,7 @@ class Table:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            index = json.loads(archive.read("table.json"))
+            index = stored.up_to_date("cells", json.loads(archive.read("table.json")))
             columns = {
                 name: Cells(
                     json.loads(archive.read(f"{position}.json")),
@@ -130,9 +130,7 @@ class Table:
                 )
                 for position, name in enumerate(index["names"])
             }
-        return cls(
-            columns, index["has_header"], index["declared_missing"], index.get("units", {}), index.get("repeated", {})
-        )
+        return cls(columns, index["has_header"], index["declared_missing"], index["units"], index["repeated"])
 
 
 def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:

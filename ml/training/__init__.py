@@ -1,1 +1,1 @@
-"""The objective, the learners and the pass over the folds."""
+"""From a cohort to a checked bundle. Start at `pipeline`."""

@@ -6,22 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from ml.bundle.graph import Branch, join_branches
-from ml.bundle.parity import probe_rows
+from ml.catalogue import LearnerName, effort_of
 from ml.cohort.cohort import Cohort, Rows
 from ml.cohort.grouping import groups_per_class
 from ml.cohort.holdouts import Holdout
-from ml.cohort.splits import FOLDS, assign_parts
-from ml.evaluation.blend import as_log_probabilities
+from ml.cohort.splits import CROSS_VALIDATION, FOLDS, ONE_SPLIT, Splitter, assign_parts
+from ml.learners.base import load
+from ml.learners.fold import Fold
 from ml.messages import TrainingError
-from ml.options import HEAVY_NETWORKS, Learner, TrainingOptions
-from ml.training.budget import affordable, training_seconds
-from ml.training.fold import Fold
-from ml.training.gpu import choose_device
-from ml.training.members import Team, train_teams
-from ml.training.pace import Pace, Progress
-from ml.training.parallel import Report, Task, run_tasks
+from ml.model.graph import Branch, join_branches
+from ml.model.parity import probe_rows
+from ml.options import TrainingOptions
+from ml.outcomes.blend import as_log_probabilities
+from ml.pace import Pace, Progress
 from ml.training.preparation import prepare_fold
+from ml.training.scheduling.budget import affordable, training_seconds
+from ml.training.scheduling.parallel import Report, Task, run_tasks
+from ml.training.teams import Team, train_teams
 from ml.types import Floats, Integers
 
 SHARE_OF_JOB = 0.85
@@ -30,14 +31,20 @@ _FEWEST_PATIENTS = 2  # Of each class, to train without a site: one to fit, and 
 
 @dataclass(frozen=True)
 class Crossing:
+    splitter: Splitter
     folds: list[Fold]
-    teams: dict[Learner, Team]
+    teams: dict[LearnerName, Team]
     unseen: Rows  # Every row that some fold held out, in the table's order.
     fold_of_row: Integers
     log_probabilities: Floats  # (learners, unseen rows, classes), each from the fold that held the row out
     probe: Floats
     probe_answers: Floats  # (folds, learners, probe rows, classes)
     by_holdout: dict[Holdout, Floats]  # (learners, held rows, classes), for those that could be trained without
+
+    @property
+    def shares(self) -> list[float]:
+        """Those of the blend that the teams start from."""
+        return [team.learner.options.shares[name] for name, team in self.teams.items()]
 
     def graph(self, folds: Sequence[int] | None = None) -> bytes:
         """The ONNX model of these folds' members, or of all."""
@@ -57,16 +64,18 @@ def cross_train(
     cohort: Cohort, options: TrainingOptions, processes: int, report: Callable[[Progress], None], started: float
 ) -> Crossing:
     rows = cohort.rows
-    is_heavy = options.model in HEAVY_NETWORKS
-    parts = assign_parts(rows.labels, rows.groups, FOLDS, options.seed)
-    served = 1 if is_heavy else FOLDS
-    holdouts = [each for each in cohort.holdouts if _can_train(rows[each.training], len(cohort.schema.classes))]
-    training = [*(parts != part for part in range(served)), *(each.training for each in holdouts)]
-    held_out = [
-        np.flatnonzero(held) for held in (*(parts == part for part in range(served)), *(h.held for h in holdouts))
+    effort, kinds = effort_of(options.shares), {name: load(name) for name in options.shares}
+    splitter = CROSS_VALIDATION if effort.trains_every_fold else ONE_SPLIT
+    parts = assign_parts(rows.strata, rows.groups, FOLDS, options.seed)
+    served = splitter.held_out
+    holdouts = [
+        each for each in cohort.holdouts if _can_train(rows[each.training], len(cohort.schema.outcome.stratum_names))
     ]
+    training = [*(parts != part for part in range(served)), *(each.training for each in holdouts)]
+    held_out = [np.flatnonzero(parts == part) for part in range(served)]
+    held_out += [np.flatnonzero(each.held) for each in holdouts]
     budget = training_seconds(options.time_limit_seconds, len(rows))
-    has_gpu = choose_device() == "cuda"
+    has_gpu = any(kind.find_device() == "cuda" for kind in kinds.values())
     cores = 1 if has_gpu else min(processes, FOLDS)  # One core sets up all of a GPU's networks.
 
     def prepare(part: int, pace: Pace) -> Fold:
@@ -80,19 +89,22 @@ def cross_train(
         )
 
     share = 0.4 if options.cleaning == "bdr" or options.feature_selection != "none" else 0.03
-    in_parent = has_gpu and options.feature_selection == "genetic"
+    in_parent = options.feature_selection == "genetic" and load("mlp").find_device() == "cuda"
     tasks = [Task(partial(prepare, part), in_parent=in_parent) for part in range(len(held_out))]
     folds = run_tasks(tasks, processes, span("preparing folds", 0.02, share), started + budget * 0.4)
 
-    probe = probe_rows(rows.values, few=is_heavy)
+    probe = probe_rows(rows.values, effort.probe_rows)
     queries = [np.vstack([probe, rows.values[held]]) for held in held_out]
-    teams = train_teams(folds, queries, options, processes, span("training", share, SHARE_OF_JOB), started + budget)
+    learners = [kind(name, options, cohort.schema, len(folds[0].rows)) for name, kind in kinds.items()]
+    trained = train_teams(learners, folds, queries, processes, span("training", share, SHARE_OF_JOB), started + budget)
+    teams = {team.learner.name: team for team in trained}
 
     answers = [_answers(teams, at, fold) for at, fold in enumerate(folds)]
     positions = np.concatenate(held_out[:served])
     order = np.argsort(positions)
     unseen_answers = [each[:, len(probe) :] for each in answers]
     return Crossing(
+        splitter=splitter,
         folds=folds[:served],
         teams={learner: replace(team, members=team.members[:served]) for learner, team in teams.items()},
         unseen=rows[positions[order]],
@@ -105,11 +117,11 @@ def cross_train(
 
 
 def _can_train(rows: Rows, classes: int) -> bool:
-    patients = groups_per_class(rows.groups, rows.labels) if len(rows) else np.zeros(0)
+    patients = groups_per_class(rows.groups, rows.strata) if len(rows) else np.zeros(0)
     return len(patients) == classes and bool(patients.min() >= _FEWEST_PATIENTS)
 
 
-def _answers(teams: dict[Learner, Team], position: int, fold: Fold) -> Floats:
+def _answers(teams: dict[LearnerName, Team], position: int, fold: Fold) -> Floats:
     logits = np.stack([team.members[position].logits + fold.prior_shift for team in teams.values()])
     if not np.isfinite(logits).all():
         raise TrainingError("prediction_not_finite", "A trained model gave a result that is not a finite number.")

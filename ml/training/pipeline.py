@@ -3,44 +3,35 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
-from ml.bundle.format import Bundle, Manifest
-from ml.bundle.parity import check_parity
-from ml.bundle.predictor import Predictor
+from ml.catalogue import effort_of
 from ml.cohort.cohort import Cohort
-from ml.cohort.holdouts import Holdout
+from ml.cohort.schema import Schema
 from ml.cohort.splits import FOLDS, assign_parts
-from ml.columns.survey import in_natural_order
-from ml.evaluation import importance
-from ml.evaluation.blend import cross_fitted, fit_blend
-from ml.evaluation.comparison import compare
-from ml.evaluation.gap_trials import Trial, fit_gaps, try_gaps
-from ml.evaluation.intervals import widening_for
-from ml.evaluation.label_review import review_labels
+from ml.evaluation.calibration import cross_fitted
+from ml.evaluation.label_review import Cleaning, review_labels
 from ml.evaluation.lineage import digests_of
-from ml.evaluation.performance import measure
 from ml.evaluation.population import describe
-from ml.evaluation.sample_size import judge_sample_size
-from ml.evaluation.scored import Decision, Scored
-from ml.evaluation.travel import HeldOut, LatestFigures, SiteFigures, measure_held_out
 from ml.messages import Notice
-from ml.options import HEAVY_NETWORKS, TrainingOptions
-from ml.prediction.abstention import fit_envelope
-from ml.prediction.conformal import fit_cutoffs
+from ml.metrics.intervals import widening_for
+from ml.model.bundle import Bundle, Manifest
+from ml.model.envelope import fit_envelope
+from ml.options import TrainingOptions
+from ml.outcomes.base import Outcome
+from ml.outcomes.blend import SHRINKING_PRIOR, Blend
+from ml.outcomes.scored import Scored
+from ml.pace import Progress
 from ml.preprocessing.imputation import fit_imputer
 from ml.training.crossing import SHARE_OF_JOB, Crossing, cross_train
-from ml.training.gpu import choose_device
-from ml.training.pace import Pace, Progress
-from ml.training.parallel import Task, run_tasks, usable_cores
+from ml.training.examination import examine
 from ml.training.result import LearningCurve, Provenance, Record, Trained
+from ml.training.scheduling.parallel import usable_cores
+from ml.types import Integers
 
 _LIBRARIES = ("maxminus", "torch", "timm", "catboost", "scikit-learn", "numpy", "onnxruntime")
-_ALL_FOLDS = "Five-fold cross-validation, stratified by class."
-_ONE_SPLIT = "One held-out fifth of the rows, since this network is too heavy to train five times."
 
 
 def train_model(
@@ -53,10 +44,9 @@ def train_model(
 ) -> Trained:
     """`started` is when the time limit began to run, on the monotonic clock."""
     started = started or time.monotonic()
-    processes = 1 if options.model in HEAVY_NETWORKS else processes or usable_cores()
-    return assemble(
-        cohort, options, cross_train(cohort, options, processes, report, started), processes, report, started
-    )
+    processes = (processes or usable_cores()) if effort_of(options.shares).forks else 1
+    crossing = cross_train(cohort, options, processes, report, started)
+    return assemble(cohort, options, crossing, processes, report, started)
 
 
 def assemble(
@@ -67,86 +57,89 @@ def assemble(
     report: Callable[[Progress], None],
     started: float,
 ) -> Trained:
-    schema, is_heavy = cohort.schema, options.model in HEAVY_NETWORKS
-    unseen, by_learner = crossing.unseen, crossing.log_probabilities
-    parts = assign_parts(unseen.labels, unseen.groups, FOLDS, options.seed) if is_heavy else crossing.fold_of_row
-    blend = fit_blend(by_learner, unseen.labels)
-    scored = Scored(unseen.numbers, unseen.labels, unseen.groups, cross_fitted(by_learner, unseen.labels, parts))
-    if not is_heavy:
-        unblanked = crossing.probe_answers[:, :, : len(crossing.probe) // 2]
-        scored = replace(
-            scored, folds=parts, widening=widening_for(np.array(list(map(blend.probabilities, unblanked))))
-        )
+    schema, outcome = cohort.schema, cohort.schema.outcome
+    blend = outcome.calibrate(crossing.log_probabilities, crossing.unseen.labels, crossing.shares, SHRINKING_PRIOR)
+    scored, parts = _held_out_scores(outcome, crossing, blend, options.seed)
     manifest = Manifest(
         table=schema,
         imputers=[fold.imputer for fold in crossing.folds],
         learners=list(crossing.teams),
         blend=blend,
-        set_cutoffs=fit_cutoffs(scored),
+        set_cutoffs=outcome.fit_cutoffs(scored),
         envelope=fit_envelope(schema, cohort.rows.values),
         typical=fit_imputer(schema.variables, cohort.rows.values).fills,
     )
 
-    decision, is_blend = Decision.of(schema), len(crossing.teams) > 1
-    tested = [(holdout, name) for holdout in cohort.holdouts for name in holdout.tested]
-    tasks = [
-        Task(lambda pace: measure(scored, decision), cost=3),
-        Task(lambda pace: _checked_graph(crossing, manifest), cost=2),
-        Task(lambda pace: compare(decision, scored, manifest.learners, by_learner, parts, blend) if is_blend else None),
-        *(Task(partial(_probe_fold, crossing, manifest, fold)) for fold in range(len(crossing.folds))),
-        *(Task(partial(_measure_holdout, cohort, crossing, *each)) for each in tested),
-    ]
-    performance, graph, comparison, *rest = run_tasks(
-        tasks, processes, lambda done, _: report(Progress(stage="evaluating", fraction=SHARE_OF_JOB + done * 0.13))
-    )
-    shuffles, trials = zip(*rest[: len(crossing.folds)], strict=True)
-    movements = np.sum([each.movements for each in shuffles], axis=0)
-    gaps = fit_gaps(trials, movements, cohort.rows.values, performance.metrics["auroc"].value, manifest.set_cutoffs)
-    by_site, by_time = {}, None
-    for (holdout, name), figures in zip(tested, rest[len(crossing.folds) :], strict=True):
-        if holdout is cohort.latest:
-            by_time = LatestFigures(first_day=name, **dict(figures))
-        else:
-            by_site[name] = SiteFigures(site=name, **dict(figures))
+    def on_progress(done: float, curves: object) -> None:
+        report(Progress(stage="evaluating", fraction=SHARE_OF_JOB + done * 0.13))
 
-    first = crossing.teams[options.learners[0]]
-    cleanings = (fold.cleaning or member.cleaning for fold, member in zip(crossing.folds, first.members, strict=True))
-    cleaned = list(filter(None, cleanings))
-    review = review_labels(cohort, cleaned)
+    found = examine(cohort, crossing, manifest, scored, parts, processes, on_progress)
+    cleanings = _cleanings(crossing)
+    review = review_labels(cohort, cleanings)
     curves = [
         LearningCurve(learner=learner, fold=fold, **member.history.model_dump())
         for learner, team in crossing.teams.items()
         for fold, member in enumerate(team.members, start=1)
     ]
-    kept = zip(schema.variables, np.sum([fold.kept for fold in crossing.folds], axis=0).tolist(), strict=True)
+    parameters = sum(max(variable.levels - 1, 1) for variable in schema.variables)
     record = Record(
         table=schema,
-        method=_ONE_SPLIT if is_heavy else _ALL_FOLDS,
+        method=crossing.splitter.sentence,
         study=cohort.study,
         rows=cohort.flow,
-        performance=performance,
-        by_site=[by_site[name] for name in in_natural_order(by_site)],
-        by_time=by_time,
-        gaps=gaps,
-        comparison=comparison,
-        sample_size=judge_sample_size(schema, scored, cohort.flow.groups),
+        performance=found.performance,
+        by_site=found.by_site,
+        by_time=found.by_time,
+        gaps=found.gaps,
+        comparison=found.comparison,
+        sample_size=outcome.judge_sample_size(scored, parameters, cohort.flow.groups),
         population=describe(schema, cohort.rows),
-        importance=importance.rank_features(schema, shuffles),
+        importance=found.importance,
         learning_curves=curves,
-        selected_features=None if options.feature_selection == "none" else {each.name: count for each, count in kept},
+        selected_features=None if options.feature_selection == "none" else _folds_that_kept(schema, crossing),
         rows_removed=None if options.cleaning == "none" else sum(row.removed for row in review.rows),
-        rows_removed_by_fold=[len(np.unique(each.numbers[each.removed])) for each in cleaned] or None,
+        rows_removed_by_fold=[len(np.unique(each.numbers[each.removed])) for each in cleanings] or None,
         notices=[*cohort.notices, *_time_limit_notices(crossing, curves)],
-        provenance=Provenance(
-            options=options,
-            recipe=first.recipe,
-            device=choose_device() if first.recipe else "cpu",
-            libraries={name: version(name) for name in _LIBRARIES},
-            seconds=round(time.monotonic() - started, 1),
-        ),
+        provenance=_provenance(options, crossing, started),
     )
-    bundle = Bundle(manifest.with_gaps(gaps), graph).to_bytes()
+    bundle = Bundle(manifest.with_gaps(found.gaps), found.graph).to_bytes()
     return Trained(bundle, record, scored, review, digests_of(cohort.rows.values))
+
+
+def _held_out_scores(outcome: Outcome, crossing: Crossing, blend: Blend, seed: int) -> tuple[Scored, Integers]:
+    """And the parts that the blend was cross-fitted over."""
+    unseen, is_crossed = crossing.unseen, crossing.splitter.tests_every_row
+    parts = crossing.fold_of_row if is_crossed else assign_parts(unseen.strata, unseen.groups, FOLDS, seed)
+    probabilities = cross_fitted(outcome, crossing.log_probabilities, unseen.labels, parts, crossing.shares)
+    scored = Scored(unseen.numbers, unseen.labels, unseen.groups, probabilities)
+    if not is_crossed:
+        return scored, parts
+    unblanked = crossing.probe_answers[:, :, : len(crossing.probe) // 2]
+    by_fold = np.array([blend.probabilities(answers) for answers in unblanked])
+    return replace(scored, folds=parts, widening=widening_for(by_fold)), parts
+
+
+def _cleanings(crossing: Crossing) -> list[Cleaning]:
+    """Labels are cleaned before a fold's learners start, or else by a network as it trains."""
+    members = (member for team in crossing.teams.values() for member in team.members)
+    cleanings = [*(fold.cleaning for fold in crossing.folds), *(member.cleaning for member in members)]
+    return list(filter(None, cleanings))
+
+
+def _folds_that_kept(schema: Schema, crossing: Crossing) -> dict[str, int]:
+    counts = np.sum([fold.kept for fold in crossing.folds], axis=0).tolist()
+    return {variable.name: count for variable, count in zip(schema.variables, counts, strict=True)}
+
+
+def _provenance(options: TrainingOptions, crossing: Crossing, started: float) -> Provenance:
+    network = next((team.learner for team in crossing.teams.values() if team.learner.recipe), None)
+    return Provenance(
+        options=options,
+        recipe=network.recipe if network else None,
+        device=network.device if network else "cpu",
+        libraries={name: version(name) for name in _LIBRARIES},
+        seconds=round(time.monotonic() - started, 1),
+    )
 
 
 def _time_limit_notices(crossing: Crossing, curves: list[LearningCurve]) -> list[Notice]:
@@ -154,30 +147,3 @@ def _time_limit_notices(crossing: Crossing, curves: list[LearningCurve]) -> list
     if sampled := [len(fold.rows) for fold in crossing.folds if fold.is_sample]:
         message += f" Each fold trained on a sample of about {sampled[0]:,} rows."
     return [Notice(code="time_limit", message=message)] if sampled or any(c.hit_time_limit for c in curves) else []
-
-
-def _checked_graph(crossing: Crossing, manifest: Manifest) -> bytes:
-    graph = crossing.graph()
-    check_parity(Bundle(manifest, graph).to_bytes(), crossing.probe, crossing.probe_answers.mean(axis=0))
-    return graph
-
-
-def _probe_fold(crossing: Crossing, manifest: Manifest, fold: int, pace: Pace) -> tuple[importance.Shuffled, Trial]:
-    """Its rows with cells shuffled and blanked, by its members alone, since the other folds have seen those rows."""
-    others = crossing.fold_of_row != fold
-    blend = fit_blend(crossing.log_probabilities[:, others], crossing.unseen.labels[others])
-    alone = manifest.model_copy(update={"imputers": [manifest.imputers[fold]], "blend": blend})
-    probabilities, rows = Predictor(Bundle(alone, crossing.graph([fold]))).probabilities, crossing.unseen[~others]
-    predictions = 300 if manifest.learners[0] in HEAVY_NETWORKS else 4_000
-    shuffled = importance.shuffle_each(probabilities, importance.sample_rows(rows, predictions))
-    return shuffled, try_gaps(probabilities, rows, shuffled.movements, predictions, seed=fold)
-
-
-def _measure_holdout(cohort: Cohort, crossing: Crossing, holdout: Holdout, name: str, pace: Pace) -> HeldOut:
-    rows, scored = cohort.rows[holdout.tested[name]], None
-    if holdout in crossing.by_holdout:
-        by_learner = crossing.by_holdout[holdout][:, holdout.tested[name][holdout.held]]
-        # At the starting shares and uncalibrated, since every fitted blend has seen these rows.
-        blend = fit_blend(by_learner[:, :0], rows.labels[:0])
-        scored = Scored(rows.numbers, rows.labels, rows.groups, blend.probabilities(by_learner))
-    return measure_held_out(len(rows), scored, Decision.of(cohort.schema))

@@ -2,26 +2,28 @@
 
 from dataclasses import dataclass
 
-from ml.cohort.cohort import RowFlow, Schema
+from ml.catalogue import LearnerName
+from ml.cohort.cohort import RowFlow
+from ml.cohort.schema import Schema
 from ml.cohort.study import Study
 from ml.evaluation.comparison import Comparison
 from ml.evaluation.importance import Importance
 from ml.evaluation.label_review import LabelReview
-from ml.evaluation.performance import Performance
 from ml.evaluation.population import Characteristic
-from ml.evaluation.sample_size import SampleSize
-from ml.evaluation.scored import Scored
 from ml.evaluation.travel import LatestFigures, SiteFigures
+from ml.learners.history import History
+from ml.learners.recipe import Recipe
 from ml.messages import Notice
-from ml.options import Learner, TrainingOptions
-from ml.prediction.gaps import Gaps
-from ml.training.history import History
-from ml.training.recipe import Recipe
+from ml.metrics.sample_size import SampleSize
+from ml.model.gaps import Gaps
+from ml.options import TrainingOptions
+from ml.outcomes.performance import Performance
+from ml.outcomes.scored import Scored
 from ml.types import Frozen
 
 
 class LearningCurve(History):
-    learner: Learner
+    learner: LearnerName
     fold: int
 
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from alembic import command
 from sqlalchemy import MetaData, create_engine, text
 
+from app.core.settings import Settings
 from app.db.engine import connect
 from app.db.opening import alembic_config
-from app.settings import Settings
 
 
 @contextmanager

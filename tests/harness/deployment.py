@@ -53,14 +53,17 @@ class Process:
 
 
 class Deployment:
+    DEFAULTS = {}
+
     def __init__(self, folder, command=COMMAND, **settings):
         self.folder, self.command, self.processes, self.clients = Path(folder), command, [], []
         self.data_dir = self.folder / "data"
-        self.settings = {"data_dir": self.data_dir, "admin_key": KEY, **settings}
+        self.settings = {"data_dir": self.data_dir, "admin_key": KEY, **self.DEFAULTS, **settings}
 
     def environment(self, **settings):
         own = {f"MAXMINUS_{name.upper()}": str(value) for name, value in (self.settings | settings).items() if value}
-        return {name: value for name, value in os.environ.items() if not name.startswith("MAXMINUS_")} | own
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAXMINUS_")}
+        return inherited | own
 
     def start(self, *arguments, **settings):
         log = self.folder / f"{len(self.processes)}-{arguments[0]}.log"

@@ -81,6 +81,11 @@ class Reader(Frozen):
         gap = (math.nan,) * len(self.variables)
         return np.array([reading.values or gap for reading in readings]).reshape(len(readings), len(gap))
 
+    @property
+    def public(self) -> Self:
+        """For showing, not for reading cells. A digest would let a guess at a patient's text be checked."""
+        return self.model_copy(update={"withheld": None})
+
     def changed(self, **changes: Any) -> Self:
         """A copy would keep the look-up tables that this one has cached."""
         return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)

@@ -51,6 +51,10 @@ class CategoryFeature(Reader):
     def keeping(self, labels: Collection[str]) -> Self:
         return self.changed(categories=[name for name in self.labels if name in labels])
 
+    @property
+    def public(self) -> Self:
+        return self.model_copy(update={"withheld": None, "categories": self.labels})
+
     def _key(self, text: str) -> str:
         return self.spellings.key(self.rules.fold(text))
 

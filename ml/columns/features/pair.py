@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from ml.cells import numbers, pairs
 from ml.columns.features.base import Reader, Reading
@@ -41,6 +41,10 @@ class PairFeature(Reader):
             return Reading()
         values = tuple(each.values[0] if each.values else math.nan for each in (first, second))
         return Reading(values, first.warning or second.warning)
+
+    @property
+    def public(self) -> Self:
+        return self.model_copy(update={"withheld": None, "parts": tuple(part.public for part in self.parts)})
 
     def spell(self, values: Sequence[float]) -> str:
         return "/".join("?" if math.isnan(value) else f"{value:g}" for value in values)

@@ -1,1 +1,0 @@
-"""What the routes take and give, with made-up examples."""

@@ -1,0 +1,73 @@
+"""The audit trail: who did what, and when. It holds names, ids and counts, never a cell."""
+
+from typing import Any, Literal
+
+from sqlalchemy import Engine, insert, select
+from sqlalchemy.orm import Session
+
+from app.audit.tables import AuditEntry
+from app.core import logs
+from app.core.errors import NotFoundError
+from app.db import room
+from app.db.base import new_id, now
+from app.db.context import Scope
+from app.db.paging import Page, Window, read_page
+
+Action = Literal[
+    "upload", "train", "validate", "cancel", "register", "recalibrate", "promote", "roll_back", "remove_alias",
+    "predict", "score_file", "download", "review_labels", "view_rows", "delete_dataset", "delete_version",
+    "create_key", "revoke_key", "sign_in",
+]  # fmt: skip
+
+_INSERT = insert(AuditEntry)
+
+
+def entry(
+    actor: str,
+    action: Action,
+    *,
+    subject: str | None = None,
+    model: str | None = None,
+    version: int | None = None,
+    rows: int | None = None,
+) -> dict[str, Any]:
+    described = {"subject": subject, "model": model, "version": version, "rows": rows}
+    return {
+        "id": new_id(),
+        "at": now(),
+        "actor": actor,
+        "action": action,
+        "request_id": logs.request_id.get(),
+    } | described
+
+
+def record(session: Session, entry: dict[str, Any]) -> None:
+    """In the transaction that does the deed, so that neither happens without the other."""
+    session.execute(_INSERT, [entry])
+
+
+def store(engine: Engine, entries: list[dict[str, Any]]) -> None:
+    """For deeds that change nothing else. Returns once the entries are committed."""
+
+    def write() -> None:
+        with engine.begin() as connection:
+            connection.execute(_INSERT, entries)
+
+    if entries:
+        room.with_reserve(engine, write)
+
+
+def search(
+    scope: Scope, window: Window, *, actor: str | None = None, action: str | None = None, model: str | None = None
+) -> Page[AuditEntry]:
+    wanted = {name: value for name, value in {"actor": actor, "action": action, "model": model}.items() if value}
+    with scope.session() as session:
+        return read_page(session, select(AuditEntry).filter_by(**wanted).order_by(AuditEntry.position.desc()), window)
+
+
+def get(scope: Scope, entry_id: str) -> AuditEntry:
+    with scope.session() as session:
+        found = session.scalar(select(AuditEntry).filter_by(id=entry_id))
+    if found is None:
+        raise NotFoundError("entry_not_found", "The audit trail has no entry with this id.")
+    return found

@@ -1,0 +1,22 @@
+"""The audit trail."""
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.db.base import Base, Created, Serial, new_id
+
+
+class AuditEntry(Base):
+    """Append-only: triggers refuse any update or delete. It has no foreign keys, so that it outlives its subjects."""
+
+    __tablename__ = "audit_entries"
+
+    position: Mapped[Serial]
+    id: Mapped[str] = mapped_column(unique=True, default=new_id)
+    at: Mapped[Created]
+    actor: Mapped[str]
+    action: Mapped[str]
+    subject: Mapped[str | None]  # The id of a dataset, job or key, or an alias.
+    model: Mapped[str | None]
+    version: Mapped[int | None]
+    rows: Mapped[int | None]
+    request_id: Mapped[str | None]

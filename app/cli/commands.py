@@ -1,0 +1,167 @@
+"""The commands' arguments. Each imports its own machinery, so that `--help` and the clients start quickly."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from app.cli import client, display
+from app.cli.client import DEFAULT_URL, Service, Upload
+
+# Typer's own tracebacks print local variables, which may hold patients.
+commands = typer.Typer(
+    help="Train and serve clinical prediction models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys = typer.Typer(help="Manage a running service's keys.", no_args_is_help=True)
+commands.add_typer(keys, name="keys")
+
+DataDir = Annotated[
+    Path | None, typer.Option(envvar="MAXMINUS_DATA_DIR", help="Holds the embedded database and the first key.")
+]
+Url = Annotated[str, typer.Option(envvar="MAXMINUS_URL", help="Where the service runs.")]
+Version = Annotated[str, typer.Option(help="A version's number or an alias.")]
+InputFile = Annotated[
+    Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Excel, SPSS, Stata, SAS, Parquet, JSON or HTML.")
+]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet, or the file in a zip.")]
+Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as cp1252 or gbk.")]
+HeaderRow = Annotated[int | None, typer.Option(min=0, help="The line that names the columns, or 0 for none.")]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", dir_okay=False, help="By default the CSV is printed.")
+]
+
+
+@commands.command()
+def train(
+    file: InputFile,
+    target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
+    name: Annotated[str | None, typer.Option(help="The model's name. By default the file's.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="A column not to train on. Repeat for more.")] = None,
+    group: Annotated[str | None, typer.Option(help="The column that identifies a patient.")] = None,
+    site: Annotated[str | None, typer.Option(help="The column of sites. Each is also left out in turn.")] = None,
+    date: Annotated[
+        str | None, typer.Option(help="The column of dates. The latest patients are also left out.")
+    ] = None,
+    positive_class: Annotated[str | None, typer.Option(help="Of two classes, the event.")] = None,
+    option: Annotated[
+        list[str] | None, typer.Option(help="A job option, such as model=logistic. Repeat for more.")
+    ] = None,
+    job: Annotated[str, typer.Option(help="Any other fields of the job, as JSON.")] = "{}",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Upload a table to a running service, train on it and show the result."""
+    given: dict[str, Any] = {
+        "target": target,
+        "name": name,
+        "exclude": exclude,
+        "group": group,
+        "site": site,
+        "date": date,
+        "positive_class": positive_class,
+    }
+    request = client.job_request(file, given, option or [], job)
+    display.train_and_show(Service.find(url, data_dir), Upload.of(file, sheet, encoding, header_row), request)
+
+
+@commands.command()
+def validate(
+    name: str,
+    file: InputFile,
+    version: Version = "champion",
+    job: Annotated[str, typer.Option(help="`rename`, `exclude`, `group` and `columns`, as JSON.")] = "{}",
+    recalibrate: Annotated[
+        bool, typer.Option("--recalibrate", help="Also make a version that fits this table.")
+    ] = False,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Upload another labelled table to a running service, and show how a model does on it."""
+    path = f"/v1/models/{client.segment(name)}/versions/{client.segment(version)}"
+    display.validate_and_show(
+        Service.find(url, data_dir),
+        path,
+        Upload.of(file, sheet, encoding, header_row),
+        client.job_fields(job),
+        recalibrate=recalibrate,
+    )
+
+
+@commands.command()
+def predict(
+    name: str,
+    file: InputFile,
+    version: Version = "champion",
+    output: OutputFile = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Score a file of patients with a running service's model."""
+    display.write_scores(
+        Service.find(url, data_dir).score(name, version, Upload.of(file, sheet, encoding, header_row)), output
+    )
+
+
+@commands.command()
+def score(
+    bundle: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    file: InputFile,
+    output: OutputFile = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+) -> None:
+    """Score a file with a downloaded bundle. Needs no service and no torch."""
+    from ml.prediction.files import score_file
+
+    upload = Upload.of(file, sheet, encoding, header_row)
+    display.write_scores(score_file(bundle.read_bytes(), upload.data, upload.options).csv, output)
+
+
+@commands.command()
+def preview(
+    file: InputFile,
+    columns: Annotated[str, typer.Option(help="Corrections to try, as JSON like a job's `columns`.")] = "{}",
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+) -> None:
+    """Show how a file is read: its columns and its first rows. Needs no service."""
+    from app.cli.preview import show_preview
+
+    show_preview(Upload.of(file, sheet, encoding, header_row), columns)
+
+
+@keys.command("create")
+def create_key(
+    name: str,
+    role: Annotated[Literal["admin", "train", "predict"], typer.Option()],
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Make a key and print it, this once."""
+    print(Service.find(url, data_dir).call("POST", "/v1/keys", json={"name": name, "role": role}).json()["key"])
+
+
+@keys.command("list")
+def list_keys(url: Url = DEFAULT_URL, data_dir: DataDir = None) -> None:
+    """Show every key's name and role."""
+    display.show_keys(Service.find(url, data_dir).call("GET", "/v1/keys", params={"limit": 500}).json()["items"])
+
+
+@keys.command("revoke")
+def revoke_key(name: str, url: Url = DEFAULT_URL, data_dir: DataDir = None) -> None:
+    """Stop a key from working, at once."""
+    Service.find(url, data_dir).call("DELETE", f"/v1/keys/{client.segment(name)}")

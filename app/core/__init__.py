@@ -1,0 +1,1 @@
+"""What every part uses: settings, errors, logs, and processes and queues of their own."""

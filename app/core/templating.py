@@ -1,0 +1,48 @@
+"""Jinja, set up alike for the report and the web pages."""
+
+from datetime import datetime
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+METRIC_NAMES = {
+    "auroc": "AUROC",
+    "log_loss": "Log loss",
+    "brier": "Brier score",
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro F1",
+    "positive_f1": "Positive-class F1",
+    "diagnostic_rate": "Diagnostic rate",
+    "average_precision": "Average precision",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+    "observed_over_expected": "Observed / expected",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "f1": "F1",
+}
+
+
+def environment(*packages: str) -> Environment:
+    loader = ChoiceLoader([PackageLoader(package) for package in packages])
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.globals["metric_names"] = METRIC_NAMES
+    jinja.filters["fixed"] = "{:z.{}f}".format
+    jinja.filters |= {"count_of": "{:,}".format, "number": _number, "percent": _percent, "moment": _moment}
+    return jinja
+
+
+def _number(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _percent(share: float | None) -> str:
+    """Never rounds a small risk to none, or a large one to certainty."""
+    if share is None:
+        return "–"
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M} UTC"

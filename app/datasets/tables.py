@@ -1,0 +1,29 @@
+"""Datasets."""
+
+from sqlalchemy import (
+    ForeignKey,
+)
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.db.base import Base, Created, Document, Id
+
+
+class Dataset(Base):
+    __tablename__ = "datasets"
+
+    id: Mapped[Id]
+    name: Mapped[str]
+    rows: Mapped[int]
+    sha256: Mapped[str]  # Of the file as uploaded.
+    profile: Mapped[Document] = mapped_column(deferred=True)
+    table_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), index=True)
+    created_at: Mapped[Created]
+
+
+class DatasetFile(Base):
+    """The upload itself, where reading it took a decision that the user may want to change."""
+
+    __tablename__ = "dataset_files"
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"), index=True)

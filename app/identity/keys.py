@@ -1,0 +1,118 @@
+"""Named keys. Only their digests are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy.exc import IntegrityError
+
+from app.audit import service as audit
+from app.core.actor import Actor, Role
+from app.core.errors import ConflictError, NotFoundError, UnauthorizedError
+from app.core.folders import open_private
+from app.db.base import now
+from app.db.context import Context, Scope
+from app.db.engine import upsert
+from app.db.paging import Page, Window, read_page
+from app.identity.tables import ApiKey, BrowserSession
+from ml.messages import quote
+
+FIRST_NAME = "admin"
+
+_HOLDER = select(ApiKey.name, ApiKey.role).where(ApiKey.digest == bindparam("digest"), ApiKey.revoked_at.is_(None))
+
+
+def new_secret() -> str:
+    return "mm_" + secrets.token_urlsafe(32)
+
+
+def digest(secret: str) -> str:
+    # A key is 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def authenticate(context: Context, secret: str) -> Actor:
+    """Asks the database every time, so that a revoked key stops at once on every replica."""
+    with context.engine.connect() as connection:
+        holder = connection.execute(_HOLDER, {"digest": digest(secret)}).first()
+    if holder is None:
+        raise UnauthorizedError("invalid_key", "This key is unknown, or has been revoked.")
+    return Actor(holder.name, holder.role)
+
+
+def authenticate_all(context: Context, presented: Sequence[str]) -> list[Actor | Exception]:
+    """Requests that arrive together mostly carry the same key."""
+    holders: dict[str, Actor | Exception] = {}
+    for secret in set(presented):
+        try:
+            holders[secret] = authenticate(context, secret)
+        except UnauthorizedError as refusal:
+            holders[secret] = refusal
+    return [holders[secret] for secret in presented]
+
+
+def ensure_first(context: Context) -> None:
+    """Set the first key from the settings, or make one and keep it in the data folder."""
+    settings = context.settings
+    # A key that is there is never overwritten, since a backup may yet need it. A blank database takes it on.
+    kept = settings.key_file.read_text().strip() if settings.key_file.exists() else ""
+    secret = settings.admin_key.get_secret_value() if settings.admin_key else kept or new_secret()
+    with context.session() as session, session.begin():
+        stored = session.scalar(select(ApiKey.digest).filter_by(name=FIRST_NAME))
+        if stored and (stored == digest(secret) or not settings.admin_key):
+            return  # Without writing, which a full disk would refuse.
+        first = upsert(session, ApiKey).values(name=FIRST_NAME, role="admin", digest=digest(secret))
+        if settings.admin_key:
+            # A changed setting replaces the key. An unchanged one does not undo its revocation.
+            changed = ApiKey.digest != digest(secret)
+            renewed = {"digest": digest(secret), "revoked_at": None}
+            replacing = first.on_conflict_do_update(index_elements=["name"], set_=renewed, where=changed)
+            if key_id := session.scalar(replacing.returning(ApiKey.id)):
+                session.execute(delete(BrowserSession).filter_by(key_id=key_id))
+        elif session.scalar(first.on_conflict_do_nothing().returning(ApiKey.id)) and not kept:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with open_private(settings.key_file) as file:
+                file.write(f"{secret}\n".encode())
+
+
+def first_secret(context: Context) -> str | None:
+    """The first key, if this machine holds it and it still works."""
+    settings = context.settings
+    try:
+        secret = settings.admin_key.get_secret_value() if settings.admin_key else settings.key_file.read_text().strip()
+        authenticate(context, secret)
+    except (FileNotFoundError, UnauthorizedError):
+        return None
+    return secret
+
+
+def create(scope: Scope, *, name: str, role: Role) -> tuple[ApiKey, str]:
+    """The key's row, and its secret, which cannot be had again."""
+    secret = new_secret()
+    key = ApiKey(name=name, role=role, digest=digest(secret))
+    try:
+        with scope.session() as session, session.begin():
+            session.add(key)
+            audit.record(session, audit.entry(scope.actor.name, "create_key", subject=name))
+    except IntegrityError:
+        raise ConflictError("name_taken", f"A key is or was named {quote(name)}. Choose another name.") from None
+    return key, secret
+
+
+def revoke(scope: Scope, *, name: str) -> None:
+    with scope.session() as session, session.begin():
+        audit.record(session, audit.entry(scope.actor.name, "revoke_key", subject=name))
+        live = ApiKey.revoked_at.is_(None)
+        admins = session.scalars(select(ApiKey.name).where(live, ApiKey.role == "admin").with_for_update()).all()
+        if list(admins) == [name]:
+            raise ConflictError("last_admin", "This is the only admin key. Create another before revoking it.")
+        if not session.scalar(
+            update(ApiKey).where(live, ApiKey.name == name).values(revoked_at=now()).returning(ApiKey.id)
+        ):
+            raise NotFoundError("key_not_found", f"No key in use is named {quote(name)}.")
+
+
+def search(scope: Scope, window: Window) -> Page[ApiKey]:
+    with scope.session() as session:
+        return read_page(session, select(ApiKey).order_by(ApiKey.created_at, ApiKey.id), window)

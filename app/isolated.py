@@ -1,0 +1,14 @@
+"""The process that `core.isolation` forks. It has every feature's work loaded, so that a child starts at once."""
+
+from app.core import isolation
+from app.core.forking import fork_on_request
+from app.datasets import work as datasets
+from app.jobs import work as jobs
+from app.reports import plots
+from app.reports import work as reports
+from ml.prediction import files
+
+__all__ = ["datasets", "files", "jobs", "plots", "reports"]
+
+if __name__ == "__main__":
+    fork_on_request(isolation.run)

@@ -1,0 +1,1 @@
+"""Answering for patients and files."""

@@ -1,0 +1,78 @@
+"""Which version serves. Every change is kept, so that it can be undone."""
+
+from sqlalchemy import Select, delete, select
+from sqlalchemy.orm import Session
+
+from app.audit import service as audit
+from app.core.actor import Actor
+from app.core.errors import ConflictError, NotFoundError
+from app.db.context import Scope
+from app.db.paging import Page, Window, read_page
+from app.registry import service as registry
+from app.registry.tables import Alias, AliasChange, ModelVersion
+from ml.messages import quote
+
+
+def promote(scope: Scope, *, name: str, alias: str, version: int) -> AliasChange:
+    with scope.session() as session, session.begin():
+        registry.hold_name(session, name)
+        found = registry.find(session, name, str(version))
+        registry.check_outcome(session, name, registry.record_of(found).table.outcome)
+        return _point(session, scope.actor, alias, found, is_rollback=False)
+
+
+def roll_back(scope: Scope, *, name: str, alias: str) -> AliasChange:
+    """Undo the latest change that has not been undone. Calling it again goes further back."""
+    with scope.session() as session, session.begin():
+        registry.hold_name(session, name)
+        stack: list[int | None] = []
+        for change in session.scalars(_changes(name, alias).order_by(AliasChange.id)):
+            if change.is_rollback:
+                stack.pop()
+                while stack[-1] != change.version:
+                    stack.pop()
+            elif stack[-1:] != [change.version]:
+                stack.append(change.version)
+        if not stack:
+            raise _no_alias(name, alias)
+        existing = set(session.scalars(select(ModelVersion.version).filter_by(name=name)))
+        earlier = [version for version in stack[:-1] if version in existing and version != stack[-1]]
+        if not earlier:
+            raise ConflictError("nothing_to_roll_back", f"{quote(alias)} has no earlier version that still exists.")
+        return _point(session, scope.actor, alias, registry.find(session, name, str(earlier[-1])), is_rollback=True)
+
+
+def remove(scope: Scope, *, name: str, alias: str) -> None:
+    with scope.session() as session, session.begin():
+        registry.hold_name(session, name)
+        if not session.scalar(delete(Alias).filter_by(name=name, alias=alias).returning(Alias.version_id)):
+            raise _no_alias(name, alias)
+        session.add(AliasChange(name=name, alias=alias, version=None, is_rollback=False, actor=scope.actor.name))
+        audit.record(session, audit.entry(scope.actor.name, "remove_alias", subject=alias, model=name))
+
+
+def history(scope: Scope, window: Window, *, name: str, alias: str) -> Page[AliasChange]:
+    with scope.session() as session:
+        page = read_page(session, _changes(name, alias).order_by(AliasChange.id.desc()), window)
+    if not page.total:
+        raise _no_alias(name, alias)
+    return page
+
+
+def _point(session: Session, actor: Actor, alias: str, target: ModelVersion, *, is_rollback: bool) -> AliasChange:
+    session.merge(Alias(name=target.name, alias=alias, version_id=target.id))
+    change = AliasChange(
+        name=target.name, alias=alias, version=target.version, is_rollback=is_rollback, actor=actor.name
+    )
+    session.add(change)
+    action: audit.Action = "roll_back" if is_rollback else "promote"
+    audit.record(session, audit.entry(actor.name, action, subject=alias, model=target.name, version=target.version))
+    return change
+
+
+def _changes(name: str, alias: str) -> Select[AliasChange]:
+    return select(AliasChange).filter_by(name=name, alias=alias)
+
+
+def _no_alias(name: str, alias: str) -> NotFoundError:
+    return NotFoundError("alias_not_found", f"Model {quote(name)} has no alias {quote(alias)}.")

@@ -1,0 +1,112 @@
+"""A model version's page, and what can be done from it."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel, BeforeValidator, Field
+
+from app.datasets import service as datasets
+from app.db.context import Scope
+from app.db.paging import Window
+from app.registry import aliases, lineage
+from app.registry import service as registry
+from app.registry.schemas import ModelOut
+from app.registry.service import CHAMPION
+from app.reports import drawing as reports
+from app.reports import service as evaluations
+from app.reports.evidence import Evidence
+from app.reports.schemas import ValidationBrief
+from app.web import sessions
+from app.web.downloads import attachment, report_page
+from app.web.guard import CurrentScope
+from app.web.rendering import page, redirect
+from app.web.sessions import PostedForm
+
+viewing = sessions.router("predict")
+routes = sessions.router("train")
+
+_VERSION = "/models/{name}/versions/{version}"
+_LISTED = Window(200)
+
+
+class View(BaseModel):
+    """What the page's own form asks for. An empty field comes as an empty string."""
+
+    threshold: Annotated[Annotated[float, Field(gt=0, lt=1)] | None, BeforeValidator(lambda value: value or None)] = (
+        None
+    )
+    positive_class: str = ""
+    subgroup: str = ""
+    validation: str = ""
+
+    def evidence(self, scope: Scope, name: str, version: str) -> Evidence:
+        return evaluations.gather(
+            scope,
+            name=name,
+            version=version,
+            validation_id=self.validation or None,
+            threshold=self.threshold,
+            positive_class=self.positive_class or None,
+            subgroups=[self.subgroup] if self.subgroup else [],
+        )
+
+
+@viewing.get("/models/{name}")
+def model_page(name: str, scope: CurrentScope) -> Response:
+    return redirect("models", name, "versions", registry.get_model(scope, name).current.version)
+
+
+@viewing.get(_VERSION)
+def version_page(
+    name: str, version: str, view: Annotated[View, Query()], request: Request, scope: CurrentScope
+) -> Response:
+    evidence = view.evidence(scope, name, version)
+    model = ModelOut.of_all(registry.get_model(scope, name))
+    shown = next(each for each in model.versions if each.version == evidence.version)
+    validations = evaluations.search_validations(scope, _LISTED, name=name, version=version).items
+    has_rows = scope.actor.may("train") and shown.dataset_id is not None
+    was_cleaned = evidence.record.rows_removed is not None and evidence.record.recalibrated_from is None
+    seen = lineage.dataset_ids(scope, name=name, version=evidence.version)
+    tables = datasets.search(scope, _LISTED).items if scope.actor.may("train") else []
+    return page(
+        request,
+        "model.html",
+        evidence=evidence,
+        plots=reports.plot(evidence),
+        model=model,
+        shown=shown,
+        view=view,
+        query=request.url.query,
+        validations=[ValidationBrief.of(each) for each in validations],
+        others=[each for each in tables if each.id not in seen],
+        review=registry.label_review(scope, name=name, version=version) if has_rows and was_cleaned else None,
+    )
+
+
+@viewing.get(_VERSION + "/report")
+def report(name: str, version: str, view: Annotated[View, Query()], scope: CurrentScope) -> Response:
+    return report_page(reports.render(view.evidence(scope, name, version)))
+
+
+@routes.get(_VERSION + "/bundle")
+def bundle(name: str, version: str, scope: CurrentScope) -> Response:
+    found, content = registry.download(scope, name=name, version=version)
+    return attachment(content, f"{name}-v{found.version}.zip", "application/zip")
+
+
+@routes.post(_VERSION + "/promote")
+def promote(name: str, version: int, scope: CurrentScope, form: PostedForm) -> Response:
+    aliases.promote(scope, name=name, alias=CHAMPION, version=version)
+    return redirect("models", name)
+
+
+@routes.post("/models/{name}/rollback")
+def roll_back(name: str, scope: CurrentScope, form: PostedForm) -> Response:
+    aliases.roll_back(scope, name=name, alias=CHAMPION)
+    return redirect("models", name)
+
+
+@routes.post(_VERSION + "/delete")
+def delete(name: str, version: str, scope: CurrentScope, form: PostedForm) -> Response:
+    registry.delete_version(scope, name=name, version=version)
+    return redirect()

@@ -1,0 +1,102 @@
+from typing import Annotated
+
+from fastapi import Path, Response
+
+from app.registry import aliases
+from app.registry import service as registry
+from app.registry.schemas import AliasChangeOut, AliasIn, ModelOut, VersionOut
+from app.web.downloads import attachment
+from app.web.guard import CurrentScope, router
+from app.web.problems import documented
+from app.web.schemas import ModelName, PageOut, Paging, VersionName
+from ml.evaluation.label_review import LabelReview
+
+reading = router("predict", "models", "/v1/models")
+managing = router("train", "models", "/v1/models")
+
+# It starts with a letter, so that it cannot be taken for a version's number.
+AliasName = Annotated[str, Path(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$", examples=["champion"])]
+
+_FLAGGED = {"row": 17, "label": "0", "suggested": "1", "error": 0.97, "removed": True, "folds_removed": 4, "folds": 4}
+
+
+@reading.get("")
+def list_models(scope: CurrentScope, window: Paging) -> PageOut[ModelOut]:
+    """The most recently trained first."""
+    page = registry.search(scope, window)
+    return PageOut(items=[ModelOut.of_all(model) for model in page.items], total=page.total)
+
+
+@reading.get("/{name}")
+def get_model(name: ModelName, scope: CurrentScope) -> ModelOut:
+    """The version that serves, and all the others."""
+    return ModelOut.of_all(registry.get_model(scope, name))
+
+
+@reading.get("/{name}/versions/{version}")
+def get_version(name: ModelName, version: VersionName, scope: CurrentScope) -> VersionOut:
+    """All that is known of a version. `table.features` says what each field of a prediction takes."""
+    found, record = registry.get_version(scope, name, version)
+    return VersionOut.of_whole(found, record)
+
+
+@managing.delete(
+    "/{name}/versions/{version}",
+    status_code=204,
+    responses=documented((409, "version_in_use", "The alias 'champion' points at this version.")),
+)
+def delete_version(name: ModelName, version: VersionName, scope: CurrentScope) -> None:
+    """Erase a version and its validations. Its number is never used again."""
+    registry.delete_version(scope, name=name, version=version)
+
+
+@managing.get(
+    "/{name}/versions/{version}/bundle",
+    response_class=Response,
+    responses={200: {"content": {"application/zip": {"example": "A zip of manifest.json and model.onnx"}}}},
+)
+def download_bundle(name: ModelName, version: VersionName, scope: CurrentScope) -> Response:
+    """The whole model. `maxminus score BUNDLE FILE` predicts from it without the service."""
+    found, bundle = registry.download(scope, name=name, version=version)
+    return attachment(bundle, f"{name}-v{found.version}.zip", "application/zip")
+
+
+@managing.get(
+    "/{name}/versions/{version}/label-review",
+    responses={200: {"content": {"application/json": {"example": {"rows": [_FLAGGED], "error_histograms": {}}}}}},
+)
+def review_labels(name: ModelName, version: VersionName, scope: CurrentScope) -> LabelReview:
+    """The rows whose labels cleaning doubted. Empty unless the job set `cleaning`."""
+    return registry.label_review(scope, name=name, version=version)
+
+
+@managing.put(
+    "/{name}/aliases/{alias}",
+    responses=documented((409, "different_outcome", "Model 'mortality' predicts 'died', and this version would…")),
+)
+def promote_version(name: ModelName, alias: AliasName, request: AliasIn, scope: CurrentScope) -> AliasChangeOut:
+    """Point an alias at a version. `champion` is the one that predictions use by default."""
+    return AliasChangeOut.model_validate(aliases.promote(scope, name=name, alias=alias, version=request.version))
+
+
+@managing.post(
+    "/{name}/aliases/{alias}/rollback",
+    responses=documented((409, "nothing_to_roll_back", "'champion' has no earlier version.")),
+)
+def roll_back(name: ModelName, alias: AliasName, scope: CurrentScope) -> AliasChangeOut:
+    """Point an alias back at its version before. Calling it again goes further back."""
+    return AliasChangeOut.model_validate(aliases.roll_back(scope, name=name, alias=alias))
+
+
+@managing.get("/{name}/aliases/{alias}/history")
+def get_alias_history(
+    name: ModelName, alias: AliasName, scope: CurrentScope, window: Paging
+) -> PageOut[AliasChangeOut]:
+    """Every change of an alias, newest first."""
+    return PageOut[AliasChangeOut].model_validate(aliases.history(scope, window, name=name, alias=alias))
+
+
+@managing.delete("/{name}/aliases/{alias}", status_code=204)
+def remove_alias(name: ModelName, alias: AliasName, scope: CurrentScope) -> None:
+    """Without a champion, a prediction must name its version."""
+    aliases.remove(scope, name=name, alias=alias)

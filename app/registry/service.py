@@ -1,0 +1,154 @@
+"""Models and their versions. A version never changes."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import ColumnElement, and_, func, select, update
+from sqlalchemy.orm import Session
+
+from app.audit import service as audit
+from app.core.actor import Actor
+from app.core.errors import ConflictError, NotFoundError
+from app.db import blobs
+from app.db.context import Scope
+from app.db.engine import upsert
+from app.db.paging import Page, Window, read_page
+from app.jobs.tables import Job
+from app.registry.records import VersionRecord
+from app.registry.tables import Alias, AliasChange, Model, ModelVersion, Validation
+from ml import stored
+from ml.evaluation.label_review import LabelReview
+from ml.messages import listing, quote
+from ml.outcomes.base import Outcome
+
+CHAMPION = "champion"
+
+
+@dataclass(frozen=True)
+class ModelVersions:
+    versions: list[ModelVersion]  # Newest first.
+
+    @property
+    def current(self) -> ModelVersion:
+        """The champion, or without one the newest."""
+        champions = (each for each in self.versions if any(alias.alias == CHAMPION for alias in each.aliases))
+        return next(champions, self.versions[0])
+
+
+def register(session: Session, version: ModelVersion, record: VersionRecord, *, actor: str) -> None:
+    """Give a version the next number under its name. The caller commits."""
+    # One statement takes the number and locks the name, so two jobs that finish at once get different numbers.
+    next_number = upsert(session, Model).values(name=version.name, last_version=1)
+    next_number = next_number.on_conflict_do_update(
+        index_elements=["name"], set_={"last_version": Model.last_version + 1}
+    )
+    version.version = session.scalars(next_number.returning(Model.last_version)).one()
+    check_outcome(session, version.name, record.table.outcome)
+    is_first = session.scalar(select(ModelVersion.id).filter_by(name=version.name).limit(1)) is None
+    version.summary, version.record = record.summary.model_dump(), stored.marked(record.model_dump())
+    session.add(version)
+    session.flush()
+    if is_first:
+        session.add(Alias(name=version.name, alias=CHAMPION, version_id=version.id))
+        session.add(
+            AliasChange(name=version.name, alias=CHAMPION, version=version.version, is_rollback=False, actor=actor)
+        )
+
+
+def check_outcome(session: Session, name: str, outcome: Outcome) -> None:
+    """A model has one outcome, or its callers would take one thing's risk for another's."""
+    versions = list(session.scalars(select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())))
+    if not versions:
+        return
+    if difference := outcome.difference_from(ModelVersions(versions).current.summary):
+        raise ConflictError(
+            "different_outcome",
+            f"Model {quote(name)} predicts {difference[0]}, and this version would predict {difference[1]}. "
+            "Train it under another name.",
+        )
+
+
+def is_named(name: str, version: str) -> ColumnElement[bool]:
+    """Matches a version by its number or by an alias."""
+    if version.isascii() and version.isdigit() and len(version) < 10:
+        return and_(ModelVersion.name == name, ModelVersion.version == int(version))
+    return ModelVersion.id == select(Alias.version_id).filter_by(name=name, alias=version).scalar_subquery()
+
+
+def find(session: Session, name: str, version: str, *, lock: bool = False) -> ModelVersion:
+    query = select(ModelVersion).where(is_named(name, version))
+    found = session.scalar(query.with_for_update() if lock else query)
+    if found is None:
+        _versions_of(session, name)
+        raise NotFoundError("version_not_found", f"Model {quote(name)} has no version or alias {quote(version)}.")
+    return found
+
+
+def record_of(version: ModelVersion) -> VersionRecord:
+    return stored.read(VersionRecord, "version", version.record)
+
+
+def get_version(scope: Scope, name: str, version: str) -> tuple[ModelVersion, VersionRecord]:
+    with scope.session() as session:
+        found = find(session, name, version)
+        return found, record_of(found)
+
+
+def get_model(scope: Scope, name: str) -> ModelVersions:
+    with scope.session() as session:
+        return _versions_of(session, name)
+
+
+def search(scope: Scope, window: Window) -> Page[ModelVersions]:
+    names = select(ModelVersion.name).group_by(ModelVersion.name).order_by(func.max(ModelVersion.created_at).desc())
+    with scope.session() as session:
+        page = read_page(session, names, window)
+        return Page([_versions_of(session, name) for name in page.items], page.total)
+
+
+def download(scope: Scope, *, name: str, version: str) -> tuple[ModelVersion, bytes]:
+    with scope.session() as session, session.begin():
+        found = find(session, name, version)
+        bundle = blobs.read(session, found.bundle_id)
+        audit.record(session, audit.entry(scope.actor.name, "download", model=name, version=found.version))
+    return found, bundle
+
+
+def label_review(scope: Scope, *, name: str, version: str) -> LabelReview:
+    with scope.session() as session, session.begin():
+        found = find(session, name, version)
+        if found.label_review is None:
+            raise NotFoundError("rows_deleted", "This version's row-by-row results were deleted with its dataset.")
+        audit.record(session, audit.entry(scope.actor.name, "review_labels", model=name, version=found.version))
+        return LabelReview.model_validate(found.label_review)
+
+
+def delete_version(scope: Scope, *, name: str, version: str) -> None:
+    blobs.delete_owner(scope.engine, partial(_delete_version, actor=scope.actor, name=name, version=version))
+
+
+def _delete_version(session: Session, actor: Actor, name: str, version: str) -> list[str | None]:
+    hold_name(session, name)
+    found = find(session, name, version, lock=True)
+    if found.aliases:
+        held_by = listing(quote(alias.alias) for alias in found.aliases)
+        raise ConflictError("version_in_use", f"The alias {held_by} points at this version. Move or remove it first.")
+    unfinished = select(Job.id).filter_by(model_name=name, version=found.version)
+    if job_id := session.scalar(unfinished.where(Job.status.in_(("queued", "running"))).limit(1)):
+        raise ConflictError("version_in_use", f"Job {job_id} is validating this version. Wait for it, or cancel it.")
+    validations = session.scalars(select(Validation.scored_id).filter_by(version_id=found.id)).all()
+    session.delete(found)
+    audit.record(session, audit.entry(actor.name, "delete_version", model=name, version=found.version))
+    return [found.bundle_id, found.scored_id, *validations]
+
+
+def hold_name(session: Session, name: str) -> None:
+    """Lock a model until the transaction ends, so that changes to its versions and aliases take turns."""
+    session.execute(update(Model).filter_by(name=name).values(last_version=Model.last_version))
+
+
+def _versions_of(session: Session, name: str) -> ModelVersions:
+    versions = list(session.scalars(select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())))
+    if not versions:
+        raise NotFoundError("model_not_found", f"No model is named {quote(name)}.")
+    return ModelVersions(versions)

@@ -1,0 +1,64 @@
+"""Validating a version on another table, with a form for reading that table, and recalibrating to it."""
+
+from typing import Any
+
+from fastapi import Request, Response
+from starlette.datastructures import FormData
+
+from app.datasets import service as datasets
+from app.datasets.schemas import DatasetOut
+from app.db.context import Scope
+from app.jobs import forms as job_forms
+from app.jobs import service as jobs
+from app.registry import service as registry
+from app.reports import service as evaluations
+from app.web import forms, sessions
+from app.web.guard import CurrentScope
+from app.web.problems import Problem
+from app.web.rendering import page, redirect
+from app.web.sessions import PostedForm
+
+routes = sessions.router("train")
+
+_VALIDATIONS = "/models/{name}/versions/{version}/validations"
+
+
+@routes.get(_VALIDATIONS)
+def validation_page(name: str, version: str, dataset_id: str, request: Request, scope: CurrentScope) -> Response:
+    return _page(request, scope, name, version, DatasetOut.of(datasets.get(scope, dataset_id)), FormData())
+
+
+@routes.post(_VALIDATIONS)
+def validate(name: str, version: str, request: Request, scope: CurrentScope, form: PostedForm) -> Response:
+    dataset = DatasetOut.of(datasets.get(scope, forms.text(form, "dataset_id")))
+    _, record = registry.get_version(scope, name, version)
+    try:
+        columns = [each.name for each in dataset.columns]
+        given = job_forms.validation_request(form, dataset.id, columns, record.table.columns)
+        job = jobs.validate(scope, given, name=name, version=version)
+    except forms.REFUSALS as error:
+        return _page(request, scope, name, version, dataset, form, forms.explain_refusal(error))
+    return redirect("jobs", job.id)
+
+
+@routes.post(_VALIDATIONS + "/{validation_id}/recalibration")
+def recalibrate(name: str, version: str, validation_id: str, scope: CurrentScope, form: PostedForm) -> Response:
+    number = evaluations.recalibrate(scope, name=name, version=version, validation_id=validation_id)
+    return redirect("models", name, "versions", number)
+
+
+def _page(
+    request: Request,
+    scope: Scope,
+    name: str,
+    version: str,
+    dataset: DatasetOut,
+    form: FormData,
+    problem: Problem | None = None,
+) -> Response:
+    found, record = registry.get_version(scope, name, version)
+    needed = [record.table.outcome.target, *(feature.name for feature in record.table.features)]
+    present = {each.name for each in dataset.columns}
+    absent = {record.table.columns.index(each): each for each in needed if each not in present}
+    values: dict[str, Any] = {"version": found, "dataset": dataset, "needed": needed, "absent": absent}
+    return page(request, "validation.html", problem=problem, form=form, **values)

@@ -1,0 +1,38 @@
+"""Measuring again from stored rows. Services run this through `isolation`."""
+
+import numpy as np
+
+from ml.cohort.schema import Schema
+from ml.columns.features import Feature
+from ml.columns.profiling import ColumnOverride
+from ml.evaluation import validation
+from ml.evaluation.external import ValidationSpec, corrected, read_external
+from ml.evaluation.subgroups import Subgroup, measure_subgroups
+from ml.model.bundle import Bundle
+from ml.outcomes.base import Outcome
+from ml.outcomes.performance import Performance
+from ml.outcomes.scored import Scored
+from ml.prediction.inputs import with_earlier_values
+from ml.tables.table import Table
+
+
+def measure_again(scored: bytes, outcome: Outcome) -> Performance:
+    return outcome.measure(Scored.from_bytes(scored))
+
+
+def measure_by(
+    table: bytes,
+    schema: Schema,
+    spec: ValidationSpec,
+    readings: dict[str, Feature | ColumnOverride],
+    scored: bytes,
+    outcome: Outcome,
+) -> list[Subgroup]:
+    cells, rows = with_earlier_values(schema, corrected(Table.from_bytes(table), spec)), Scored.from_bytes(scored)
+    return [each for name, how in readings.items() for each in measure_subgroups(cells, name, how, rows, outcome)]
+
+
+def recalibrate(bundle: bytes, scored: bytes, table: bytes, spec: ValidationSpec) -> validation.Recalibrated:
+    frozen, validated = Bundle.from_bytes(bundle), Scored.from_bytes(scored)
+    rows = read_external(frozen.manifest.table, Table.from_bytes(table), spec).rows
+    return validation.recalibrate(frozen, validated, rows[np.isin(rows.numbers, validated.numbers)])

@@ -1,1 +1,0 @@
-"""One plain function for each use case."""

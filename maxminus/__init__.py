@@ -1,0 +1,1 @@
+"""The `maxminus` command, which joins the service and the worker."""

@@ -1,0 +1,77 @@
+"""The command. Those that run the service are here, and those that talk to one are in `app.cli`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+from rich.console import Console
+
+from app.cli.commands import DataDir, commands
+from ml.messages import ExplainedError
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+
+
+@commands.command()
+def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Run the API and the web pages, and a worker too unless MAXMINUS_BROKER_URL is set."""
+    from maxminus import running
+
+    running.serve(running.load_settings(data_dir), host, port)
+
+
+@commands.command()
+def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only say whether this machine has a live worker.")] = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Run jobs from MAXMINUS_BROKER_URL, one at a time."""
+    from maxminus import running
+
+    (running.check_worker if check else running.work)(running.load_settings(data_dir))
+
+
+@commands.command()
+def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
+    """Serve, train on two example tables, predict for a patient, and keep serving."""
+    from app.cli.demo import run_demo
+    from maxminus import running
+
+    running.serve(running.load_settings(data_dir), host, port, when_ready=run_demo)
+
+
+@commands.command()
+def backup(file: Path, data_dir: DataDir = None) -> None:
+    """Copy the embedded database to a new file. The service may be running."""
+    from app.db import backups
+    from maxminus import running
+
+    backups.back_up(running.load_settings(data_dir).database, file)
+
+
+@commands.command()
+def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None) -> None:
+    """Put a backup into a data folder that has no database."""
+    from app.db import backups
+    from maxminus import running
+
+    backups.restore(file, running.load_settings(data_dir).database)
+
+
+def cli() -> None:
+    try:
+        commands()
+    except (ExplainedError, OSError) as error:
+        _fail(str(error))
+    except ValidationError as error:
+        _fail(" ".join(f"MAXMINUS_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors()))
+
+
+def _fail(message: str) -> None:
+    Console(stderr=True, markup=False, highlight=False, soft_wrap=True).print(f"Error: {message}", style="red")
+    sys.exit(1)

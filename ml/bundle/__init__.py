@@ -1,1 +1,0 @@
-"""The stored model, and predicting from it without torch."""

@@ -1,0 +1,56 @@
+"""Every learner, by its name in a job's options. This is all that the server knows of them, since it has no torch."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much of a job's routine a learner can afford."""
+
+    trains_every_fold: bool = True
+    forks: bool = True  # Or else one process has all the cores.
+    probe_rows: int = 64
+    trials: int = 4_000  # Predictions for each fold, with cells shuffled or blanked.
+    recalibration_trials: int = 12_000
+
+
+HEAVY = Effort(trains_every_fold=False, forks=False, probe_rows=4, trials=300, recalibration_trials=300)
+
+
+@dataclass(frozen=True)
+class Entry:
+    where: str  # Its `Learner`, within `ml.learners`.
+    is_network: bool = False  # Whether the options for networks apply to it.
+    effort: Effort = Effort()
+
+
+LEARNERS = {
+    "swin": Entry("neural.swin:SwinLearner", is_network=True),
+    "swin-paper": Entry("neural.comparators:PaperSwinLearner", is_network=True, effort=HEAVY),
+    "transformer": Entry("neural.comparators:TransformerLearner", is_network=True),
+    "resnet50": Entry("neural.comparators:ResNetLearner", is_network=True, effort=HEAVY),
+    "dnn": Entry("neural.comparators:DnnLearner", is_network=True),
+    "mlp": Entry("neural.comparators:MlpLearner", is_network=True),
+    "logistic": Entry("regression:LogisticLearner"),
+    "trees": Entry("trees:TreesLearner"),
+}
+
+# The members of `auto`, and the shares of the blend that they start from.
+BLEND_SHARES = {"swin": 0.3, "logistic": 0.15, "trees": 0.55}
+BASELINE = "logistic"  # What a blend must beat to be worth its complexity.
+
+if TYPE_CHECKING:
+    LearnerName = str
+    NetworkName = str
+    ModelName = str
+else:
+    LearnerName = Literal[*LEARNERS]
+    NetworkName = Literal[*(name for name, entry in LEARNERS.items() if entry.is_network)]
+    ModelName = Literal["auto", *LEARNERS]
+
+
+def effort_of(learners: Iterable[str]) -> Effort:
+    """That of the one that can afford least."""
+    return min((LEARNERS[name].effort for name in learners), key=lambda effort: effort.trials)

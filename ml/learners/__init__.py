@@ -1,0 +1,1 @@
+"""All that differs between ways of learning, behind `base.Learner`."""

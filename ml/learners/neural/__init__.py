@@ -1,0 +1,1 @@
+"""Networks, the max-minus objective and the training loop."""

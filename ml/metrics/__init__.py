@@ -1,0 +1,1 @@
+"""Functions of arrays: discrimination, calibration, net benefit, intervals and sample size."""

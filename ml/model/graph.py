@@ -1,0 +1,84 @@
+"""Joining every fold's members into one ONNX model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, compose, helper, numpy_helper, parser
+
+from ml.outcomes.blend import LOG_FLOOR
+from ml.preprocessing.encoding import Encoder
+
+OPSET = 20
+
+# ArrayFeatureExtractor gathers along the last axis, several times as fast as Gather does.
+_ENCODER = parser.parse_graph("""
+encoder (float[rows, inputs] filled) => (float[rows, channels] x) {
+    picked = ai.onnx.ml.ArrayFeatureExtractor (filled, source)
+    shifted = Sub (picked, offset)
+    scaled = Mul (shifted, scale)
+    raised = Max (scaled, low)
+    clipped = Min (raised, high)
+    equal = Equal (picked, offset)
+    x = Where (equal, indicator, clipped)
+}""")
+
+
+_LOG_PROBABILITIES = parser.parse_graph("""
+head (float[rows, classes] logits) => (float[rows, classes] floored) {
+    shifted = Add (logits, prior_shift)
+    normalised = LogSoftmax <axis = 1> (shifted)
+    floored = Max (normalised, floor)
+}""")
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One member, from a fold's filled values to log probabilities."""
+
+    encoder: Encoder[Any]
+    graph: onnx.GraphProto
+    weights: Mapping[str, NDArray[Any]]
+    prior_shift: NDArray[Any]
+
+
+def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
+    """A model from `fold_0`, `fold_1`... to each learner's log probabilities, averaged over the folds."""
+    joined = onnx.GraphProto(name="maxminus")
+    for learner, by_fold in branches.items():
+        ends = []
+        for fold, branch in enumerate(by_fold):
+            head = {"prior_shift": branch.prior_shift.astype(np.float32), "floor": np.array(LOG_FLOOR, np.float32)}
+            value = f"fold_{fold}"
+            steps = [(_ENCODER, vars(branch.encoder)), (branch.graph, branch.weights), (_LOG_PROBABILITIES, head)]
+            for step, (graph, weights) in enumerate(steps):
+                value = _append(joined, graph, weights, f"{learner}/{fold}/{step}/", value)
+            ends.append(value)
+        joined.node.append(helper.make_node("Mean", ends, [learner]))
+        joined.output.append(helper.make_tensor_value_info(learner, TensorProto.FLOAT, ["rows", "classes"]))
+    for fold in range(len(next(iter(branches.values())))):
+        joined.input.append(helper.make_tensor_value_info(f"fold_{fold}", TensorProto.FLOAT, ["rows", "inputs"]))
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 1)]
+    model = helper.make_model_gen_version(joined, opset_imports=opsets)
+    return bytes(model.SerializeToString())
+
+
+def _append(
+    joined: onnx.GraphProto, graph: onnx.GraphProto, weights: Mapping[str, NDArray[Any]], prefix: str, source: str
+) -> str:
+    """Add a copy of `graph` with these weights that reads `source`, and return the name of its result."""
+    part = compose.add_prefix_graph(graph, prefix)
+    tensors = {tensor.name: tensor for tensor in part.initializer}
+    tensors |= {prefix + name: numpy_helper.from_array(array, prefix + name) for name, array in weights.items()}
+    needed = set()
+    for node in part.node:
+        # The prefix skips weights that the graph only names, and has not declared.
+        node.input[:] = [name if not name or name.startswith(prefix) else prefix + name for name in node.input]
+        needed.update(node.input)
+    joined.node.append(helper.make_node("Identity", [source], [part.input[0].name]))
+    joined.node.extend(part.node)
+    joined.initializer.extend(tensor for name, tensor in tensors.items() if name in needed)
+    return str(part.output[0].name)

@@ -1,1 +1,0 @@
-"""Torch modules that map encoded rows to logits."""

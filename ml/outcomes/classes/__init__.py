@@ -1,0 +1,1 @@
+"""One class of several, such as a syndrome."""

@@ -1,0 +1,81 @@
+"""A model's figures as functions of row weights, so that one sort serves a thousand resamples.
+
+scikit-learn has most of them, and the tests compare with it, but it takes milliseconds a call to check its input.
+"""
+
+import numpy as np
+
+from ml.metrics.bootstrap import ratio
+from ml.metrics.one_class import OneClass
+from ml.outcomes.classes.decision import Decision
+from ml.outcomes.scored import Scored
+from ml.types import Floats
+
+Key = str | tuple[str, int]  # A figure's name, with the class if it is about one.
+
+
+class Scorer:
+    def __init__(self, scored: Scored, decision: Decision) -> None:
+        labels, probabilities = scored.labels, scored.probabilities
+        self.decision, self.classes = decision, probabilities.shape[1]
+        rankings = probabilities if scored.rankings is None else scored.rankings
+        self.one_class = [
+            OneClass(labels == at, probabilities[:, at], rankings[:, at], scored.folds) for at in range(self.classes)
+        ]
+        self.log_losses = -np.log(probabilities[np.arange(len(labels)), labels].clip(min=1e-15))
+        # With two classes both columns hold the same error, and the Brier score counts it once.
+        errors = np.square(probabilities - np.eye(self.classes)[labels]).sum(axis=1)
+        self.squared_errors = errors / (2 if self.classes == 2 else 1)
+        self.called = called = decision.call(probabilities)
+        self.cells = labels * self.classes + called
+        # With many classes a threshold cannot pick one label, so it is applied to each class against the rest.
+        by_threshold = decision.threshold is not None and decision.positive is None
+        calls = probabilities >= (decision.threshold or 0) if by_threshold else np.eye(self.classes)[called]
+        self.calls = calls.astype(float)
+        self.hits = self.calls * np.eye(self.classes)[labels]
+
+    def confusion(self, weights: Floats) -> Floats:
+        """Observed classes down, predicted classes across."""
+        return np.bincount(self.cells, weights, self.classes**2).reshape(self.classes, -1).astype(float)
+
+    def headline(self, weights: Floats) -> dict[str, float]:
+        total, confusion = weights.sum(), self.confusion(weights)
+        f1 = ratio(2 * confusion.diagonal(), confusion.sum(axis=0) + confusion.sum(axis=1))
+        figures = {
+            "auroc": _mean_of_defined([self.one_class[label].auroc(weights) for label in self.decision.reported]),
+            "log_loss": float(weights @ self.log_losses / total),
+            "brier": float(weights @ self.squared_errors / total),
+            "accuracy": float(confusion.trace() / total),
+            "macro_f1": _mean_of_defined(f1.tolist()),
+        }
+        if self.decision.positive is not None:
+            figures["positive_f1"] = float(f1[self.decision.positive])
+        if self.decision.healthy is not None:
+            ill = np.delete(confusion, self.decision.healthy, axis=0)
+            figures["diagnostic_rate"] = float(1 - ratio(ill[:, self.decision.healthy].sum(), ill.sum()))
+        return figures
+
+    def __call__(self, weights: Floats) -> dict[Key, float]:
+        """Every figure, NaN where it is undefined."""
+        total, observed = weights.sum(), self.confusion(weights).sum(axis=1)
+        hits, called = weights @ self.hits, weights @ self.calls
+        true_negatives = total - observed - called + hits
+        by_class = {
+            "sensitivity": ratio(hits, observed),
+            "specificity": ratio(true_negatives, total - observed),
+            "ppv": ratio(hits, called),
+            "npv": ratio(true_negatives, total - called),
+            "f1": ratio(2 * hits, observed + called),
+        }
+        figures: dict[Key, float] = {}
+        figures.update(self.headline(weights))
+        for name, values in by_class.items():
+            figures |= {(name, label): value for label, value in enumerate(values.tolist())}
+        for label in self.decision.reported:
+            figures |= {(name, label): value for name, value in self.one_class[label].figures(weights).items()}
+        return figures
+
+
+def _mean_of_defined(values: list[float]) -> float:
+    defined = [value for value in values if value == value]
+    return sum(defined) / len(defined) if defined else np.nan

@@ -1,0 +1,216 @@
+"""Classes, as the rest of the product sees them."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import compress
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ml.cells import words
+from ml.cells.rules import RULES
+from ml.columns.kinds import infer_kind
+from ml.columns.survey import Survey
+from ml.columns.withheld import Withheld
+from ml.limits import Limits
+from ml.messages import InputError, listing, quote, suggestion
+from ml.metrics.bootstrap import Estimate
+from ml.metrics.sample_size import SampleSize
+from ml.outcomes.base import LEFT_OUT, NO_OUTCOME, Headline, Outcome, Statement
+from ml.outcomes.blend import Blend, Prior
+from ml.outcomes.classes import calibration, measuring, reading, sample_size, sets
+from ml.outcomes.classes.decision import Decision
+from ml.outcomes.classes.figures import Scorer
+from ml.outcomes.classes.intervals import Intervals
+from ml.outcomes.performance import Performance
+from ml.outcomes.scored import Scored
+from ml.outcomes.spec import OutcomeSpec
+from ml.tables.table import Table
+from ml.types import Floats, Integers
+
+
+class Classes(Outcome):
+    kind: Literal["classes"] = "classes"
+    classes: list[str]
+    positive_class: str | None = None
+    healthy_class: str | None = None
+    threshold: float | None = None
+    left_out: list[str] = []
+
+    @property
+    def decision(self) -> Decision:
+        named = (self.positive_class, self.healthy_class)
+        positive, healthy = (None if name is None else self.classes.index(name) for name in named)
+        return Decision(self.classes, positive, healthy, self.threshold)
+
+    @property
+    def lacks_event(self) -> bool:
+        return len(self.classes) == 2 and self.positive_class is None
+
+    @classmethod
+    def read(cls, survey: Survey, spec: OutcomeSpec, limits: Limits) -> tuple[Self, Integers]:
+        if survey.unrecorded and infer_kind(survey)[0] in ("boolean", "number"):  # As the profile has reported.
+            survey = Survey(survey.name, survey.cells, [*survey.missing_codes, *survey.unrecorded])
+        found = reading.find_classes(survey, spec, limits)
+        outcome = cls(
+            target=spec.target,
+            classes=found.classes,
+            positive_class=found.positive_class,
+            healthy_class=found.healthy_class,
+            threshold=spec.threshold,
+            missing_codes=survey.missing_codes,
+            left_out=spec.exclude_classes,
+        )
+        return outcome, found.labels
+
+    def match(self, table: Table) -> Integers:
+        cells, rules = table.columns[self.target], RULES[self.trained_under]
+        declared = set(map(rules.key, table.declared_missing.get(self.target, ())))
+        class_key = reading.class_keys(set(map(rules.fold, self.classes)), self.trained_under)
+        known = {class_key(name): NO_OUTCOME for name in self.missing_codes}
+        known |= {class_key(name): LEFT_OUT for name in self.left_out}
+        known |= {class_key(name): label for label, name in enumerate(self.classes)}
+
+        def label_of(text: str) -> int:
+            if rules.fold(text) in rules.missing or rules.key(text) in declared:
+                return NO_OUTCOME
+            if class_key(text) in known:
+                return known[class_key(text)]
+            if self.withheld and (label := self.withheld.meaning_of(rules.key(text))) is not None:
+                return label
+            if rules.fold(text) in rules.not_recorded:
+                return NO_OUTCOME
+            raise InputError(
+                "unknown_class",
+                f"Row {cells.first_row(text)} has the outcome {quote(text)}, which the model does not know. "
+                f"{suggestion(text, self.classes)}",
+            )
+
+        labels = np.array(list(map(label_of, cells.distinct)))[cells.codes]
+        if len(np.unique(labels[labels >= 0])) < 2:
+            raise InputError("one_class", f"Column {quote(self.target)} needs rows of two classes or more.")
+        return labels
+
+    @property
+    def texts(self) -> list[str]:
+        return [*self.classes, *self.missing_codes, *self.left_out]
+
+    def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
+        key = RULES[self.trained_under].key
+        meanings = {key(text): NO_OUTCOME for text in self.missing_codes if must_withhold(text)}
+        meanings |= {key(text): LEFT_OUT for text in self.left_out if must_withhold(text)}
+        changes = {
+            "missing_codes": [text for text in self.missing_codes if not must_withhold(text)],
+            "left_out": [text for text in self.left_out if not must_withhold(text)],
+            "withheld": Withheld.of(meanings),
+        }
+        return self.model_copy(update=changes)
+
+    def statement(self, spec: OutcomeSpec) -> Statement:
+        if len(self.classes) > 2:
+            return Statement(f"Each of the {len(self.classes)} classes is judged against the rest.")
+        if self.positive_class is None:
+            return Statement(
+                f"Nothing says whether {quote(self.classes[0])} or {quote(self.classes[1])} is the event, so both have "
+                "their figures. A job can say so with `positive_class`.",
+                is_caution=True,
+            )
+        if spec.positive_class is not None or spec.healthy_class is not None:
+            reason = "as the job stated"
+        elif words.truth(words.key(self.positive_class)):
+            reason = f"the yes of {quote(self.target)}, so that is what a risk is the chance of"
+        else:
+            reason = "going by the words of the classes"
+        return Statement(f"The event is {quote(self.positive_class)}, {reason}.")
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self.model_dump(include={"target", "classes", "positive_class", "threshold"})
+
+    def difference_from(self, summary: Mapping[str, Any]) -> tuple[str, str] | None:
+        other, own = (summary["target"], summary["classes"]), (self.target, self.classes)
+        if reading.is_same_outcome(other, own):
+            return None
+        return f"{quote(other[0])} ({listing(other[1])})", f"{quote(own[0])} ({listing(own[1])})"
+
+    @property
+    def stratum_names(self) -> list[str]:
+        return self.classes
+
+    def strata(self, labels: Integers) -> Integers:
+        return labels
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    def starting_logits(self, labels: Integers) -> Floats:
+        return np.asarray(np.log(np.bincount(labels) / len(labels)))
+
+    def losses(self, probabilities: Floats, labels: Integers) -> Floats:
+        return np.asarray(-np.log(probabilities[np.arange(len(labels)), labels]))
+
+    def calibrate(self, by_learner: Floats, labels: Integers, shares: Sequence[float], prior: Prior) -> Blend:
+        return calibration.fit_blend(by_learner, labels, shares, prior)
+
+    def as_asked(self, threshold: float | None, positive_class: str | None) -> Self:
+        event = self.positive_class if positive_class is None else positive_class
+        can_change = len(self.classes) == 2 and event in self.classes and self.threshold is None
+        if event != self.positive_class and not can_change:
+            raise InputError(
+                "wrong_positive_class",
+                "`positive_class` must be one of exactly two classes, and cannot change the event of a version "
+                f"that has a threshold. The classes are {listing(map(quote, self.classes))}.",
+            )
+        if threshold is not None:
+            reading.check_threshold(self.classes, event)
+        return self.model_copy(update={"positive_class": event, "threshold": threshold or self.threshold})
+
+    def measure(self, scored: Scored, *, with_curves: bool = True) -> Performance:
+        return measuring.measure(scored, self.decision, with_curves=with_curves)
+
+    def headline(self, scored: Scored) -> Headline:
+        return Intervals(Scorer(scored, self.decision), scored)
+
+    def figures_of_event(self, performance: Performance) -> dict[str, Estimate]:
+        positive = self.decision.positive
+        return {} if positive is None else performance.by_class[positive].metrics
+
+    def discrimination(self, scored: Scored) -> float:
+        return Scorer(scored, Decision(self.classes)).headline(np.ones(len(scored.labels)))["auroc"]
+
+    def judge_sample_size(self, scored: Scored, parameters: int, patients: int) -> SampleSize:
+        return sample_size.judge_sample_size(scored, parameters, patients)
+
+    def fit_cutoffs(self, scored: Scored, *, has_repeats: bool = False) -> list[float]:
+        return sets.fit_repeated_cutoffs(scored) if has_repeats else sets.fit_cutoffs(scored)
+
+    def coverage(self, scored: Scored, cutoffs: Floats | list[float]) -> dict[str, float]:
+        included = sets.prediction_sets(scored.probabilities, cutoffs, self.decision.call(scored.probabilities))
+        present = np.unique(scored.labels)
+        return {self.classes[label]: included[scored.labels == label, label].mean() for label in present}
+
+    def answers(
+        self, probabilities: Floats, cutoffs: Floats | list[float], abstained: Collection[int]
+    ) -> list[dict[str, Any]]:
+        called = self.decision.call(probabilities)
+        included = sets.prediction_sets(probabilities, cutoffs, called).tolist()
+        return [
+            {
+                "label": None if row in abstained else self.classes[label],
+                "probabilities": dict(zip(self.classes, risks, strict=True)),
+                "prediction_set": list(compress(self.classes, included[row])),
+            }
+            for row, (label, risks) in enumerate(zip(called.tolist(), probabilities.tolist(), strict=True))
+        ]
+
+    def explained(self, probabilities: Floats) -> tuple[int, str]:
+        positive = self.decision.positive
+        position = int(probabilities.argmax()) if positive is None else positive
+        return position, self.classes[position]
+
+    @property
+    def result_columns(self) -> list[str]:
+        return ["label", *(f"probability_{name}" for name in self.classes), "prediction_set"]
+
+    def result_cells(self, answer: Mapping[str, Any]) -> list[str | float]:
+        return [answer["label"] or "", *answer["probabilities"].values(), "; ".join(answer["prediction_set"])]

@@ -1,0 +1,1 @@
+"""Sharing cores and time among tasks."""

@@ -1,0 +1,48 @@
+"""A job that validates a version on another table."""
+
+from sqlalchemy.orm import Session
+
+from app.core.settings import Settings
+from app.datasets import service as datasets
+from app.datasets.tables import Dataset
+from app.db import blobs
+from app.jobs.requests import ValidationRequest
+from app.jobs.tables import Job
+from app.registry import lineage
+from app.registry import service as registry
+from app.registry.records import ValidationSummary
+from app.registry.tables import Validation
+from worker.orders import Validated, ValidationOrder
+
+
+def order(session: Session, job: Job, settings: Settings) -> ValidationOrder:
+    version = registry.find(session, job.model_name, str(job.version))
+    return ValidationOrder(
+        job.id,
+        datasets.stored_table(session, job.dataset_id),
+        blobs.read(session, version.bundle_id),
+        registry.record_of(version).development_population,
+        ValidationRequest.of_job(job.instructions).reading,
+        lineage.sources(session, version),
+    )
+
+
+def contents(validated: Validated) -> list[bytes]:
+    return [validated.scored.to_bytes()]
+
+
+def store(session: Session, job: Job, validated: Validated, scored_id: str) -> None:
+    dataset = session.get_one(Dataset, job.dataset_id)
+    metrics = validated.validation.performance.metrics
+    session.add(
+        Validation(
+            id=job.id,
+            version_id=registry.find(session, job.model_name, str(job.version)).id,
+            dataset_id=dataset.id,
+            summary=ValidationSummary(
+                dataset_name=dataset.name, dataset_sha256=dataset.sha256, metrics=metrics
+            ).model_dump(),
+            record=validated.validation.model_dump(),
+            scored_id=scored_id,
+        )
+    )
