@@ -38,20 +38,23 @@ class EvaluationOut(BaseModel):
         return cls(**external_only | own, metrics=evidence.performance.metrics)
 
 
-class ValidationOut(EvaluationOut, Frozen):
-    model_config = example(
-        name="syndrome", version=1, metrics=EXAMPLE_METRICS, performance=EXAMPLE_PERFORMANCE, abstained=0
-    )
-
+class _OfAnotherTable(Frozen):
     rows: RowFlow
     rows_shared: int = 0
     """The rows left out because the version was trained or recalibrated on their patients."""
+    performance: Performance
     set_coverage: dict[str, float]
     """For each class, the share of its rows whose prediction set held it."""
     abstained: int
     """Rows that would have had no label. Their probabilities still count in the figures."""
     population: list[Shift]
     notices: list[Notice]
+
+
+class ValidationOut(EvaluationOut, _OfAnotherTable):
+    model_config = example(
+        name="syndrome", version=1, metrics=EXAMPLE_METRICS, performance=EXAMPLE_PERFORMANCE, abstained=0
+    )
 
 
 class ValidationBrief(Frozen):
