@@ -66,7 +66,7 @@ def test_classes_whose_words_say_nothing_have_no_event_and_take_no_threshold(cla
         ["event"],
     )
     assert refusal(columns, threshold=0.2).code == "positive_class_needed"
-    stated = cohort_of(columns, threshold=0.2, positive_class=classes[1]).schema
+    stated = cohort_of(columns, threshold=0.2, positive_class=classes[1]).schema.outcome
     assert (stated.positive_class, stated.healthy_class) == classes[::-1]
 
 
