@@ -56,7 +56,8 @@ def run_trial(
     learner, test = load(options.model)(options.model, options, split.schema, len(fold.rows)), split.test
     member = learner.fit(fold, test.values, Pace(deadline=time.monotonic() + seconds))
     scored = Scored(test.numbers, test.labels, test.groups, softmax(member.logits.astype(float), axis=1))
-    result: dict[str, Any] = split.schema.outcome.headline(scored)(np.ones(len(test)))
+    figures = split.schema.outcome.headline(scored)(np.ones(len(test)))
+    result: dict[str, Any] = {name: float(value) for name, value in figures.items()}
     result |= {"kept": fold.kept, "history": member.history.model_dump()}
     if cleaning := member.cleaning:
         errors = 1 - cleaning.probabilities[np.arange(len(fold.rows)), fold.rows.labels]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ml.catalogue import BASELINE, LearnerName
 from ml.evaluation.calibration import cross_fitted
-from ml.metrics.bootstrap import Estimate, estimate
+from ml.metrics.bootstrap import Estimate, estimate, resamples_for
 from ml.outcomes.base import Outcome
 from ml.outcomes.blend import Blend
 from ml.outcomes.scored import Scored
@@ -40,16 +40,16 @@ def compare(
         calibrated = cross_fitted(outcome, own[None], blended.labels, parts)
         alone[learner] = outcome.headline(replace(blended, probabilities=calibrated))
 
-    def figures(weights: Floats) -> dict[tuple[str, str, bool], float]:
+    def figures(weights: Floats) -> dict[tuple[str, str, bool], Floats]:
         together = whole(weights)
-        result: dict[tuple[str, str, bool], float] = {}
+        result: dict[tuple[str, str, bool], Floats] = {}
         for learner, headline in alone.items():
             own = headline(weights)
             result |= {(learner, name, False): own[name] for name in _FIGURES}
             result |= {(learner, name, True): together[name] - own[name] for name in _FIGURES}
         return result
 
-    estimates = estimate(figures, blended.groups, outcome.width)
+    estimates = estimate(figures, blended.groups, resamples_for(len(blended.labels), outcome.width))
     members = [
         MemberPerformance(
             learner=learner,

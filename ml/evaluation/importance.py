@@ -45,7 +45,9 @@ def shuffle_each(outcome: Outcome, probabilities: Callable[[Floats], Floats], ro
 
 def rank_features(schema: Schema, by_fold: Sequence[Shuffled]) -> list[Importance]:
     stacked, groups = np.vstack([each.loss_rises for each in by_fold]), [each.groups for each in by_fold]
-    estimates = resample(lambda weights: weights @ stacked / weights.sum(), np.concatenate(groups), classes=1)
+    estimates = resample(
+        lambda weights: stacked.T @ weights / weights.sum(axis=0), np.concatenate(groups), resamples=1000
+    )
     ranked = [
         Importance(feature=feature.name, log_loss_rise=rise)
         for feature, rise in zip(schema.variables, estimates, strict=True)

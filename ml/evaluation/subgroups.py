@@ -12,6 +12,7 @@ from ml.columns.profiling import ColumnOverride, read_columns, survey_column
 from ml.columns.survey import commonest, in_natural_order
 from ml.columns.withheld import FEWEST_PATIENTS
 from ml.messages import InputError, quote
+from ml.metrics.bootstrap import resamples_for
 from ml.outcomes.base import Outcome
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
@@ -46,7 +47,7 @@ def measure_subgroups(
     if rare := [value for value in values if len(np.unique(scored.groups[by_row == value])) < FEWEST_PATIENTS]:
         by_row = np.where(np.isin(by_row, rare), _RARER, by_row)
         values = [*(value for value in values if value not in rare), _RARER]
-    subgroups = []
+    subgroups, resamples = [], resamples_for(len(scored.labels), outcome.width)
     for value in [*values, None]:
         own = scored[by_row == (value or "")]
         if rows := len(own.labels):
@@ -59,7 +60,9 @@ def measure_subgroups(
                         np.bincount(outcome.strata(own.labels), minlength=len(outcome.stratum_names)).min()
                         < SMALL_CLASS
                     ),
-                    performance=outcome.measure(own, with_curves=False) if rows >= FEWEST_ROWS else None,
+                    performance=outcome.measure(own, with_curves=False, resamples=resamples)
+                    if rows >= FEWEST_ROWS
+                    else None,
                 )
             )
     return subgroups

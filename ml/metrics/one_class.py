@@ -1,100 +1,118 @@
-"""One class's risks against the rest: discrimination, calibration and net benefit, under row weights."""
+"""One class's risks against the rest: discrimination, calibration and net benefit, under row weights.
+
+Weights are (rows,), or (rows, resamples) for many at once. A figure then has that last axis too.
+"""
 
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.sparse import csr_array
 
-from ml.metrics.bootstrap import ratio
+from ml.metrics.bootstrap import ratio, summing
+from ml.metrics.recalibration import Recalibration
 from ml.types import Flags, Floats, Integers
 
 GRID = np.linspace(0, 1, 51)
 THRESHOLDS = np.array([0.01, 0.02, 0.03, *np.round(np.arange(0.05, 0.951, 0.025), 3)])
-_SEPARATED = 25.0  # A slope this steep means that the classes do not overlap, and there is none to estimate.
 
 
-def _ranks_with_events(risks: Floats, events: Floats) -> Integers:
-    """Twice a row's rank among the distinct risks, plus one for an event."""
-    return np.asarray(2 * np.unique(risks, return_inverse=True)[1] + events, int)
+class _Ladder:
+    """The events' distinct risks, falling, and where every other row stands among them."""
 
+    def __init__(self, events: Flags, risks: Floats, among: Flags) -> None:
+        rungs = np.unique(-risks[events & among])
+        above, at_or_above = (np.searchsorted(rungs, -risks, side) for side in ("left", "right"))
+        self._events = summing(np.where(events & among, above, -1), len(rungs))
+        # Even places lie between rungs, and odd ones on them.
+        self._others = summing(np.where(~events & among, above + at_or_above, -1), 2 * len(rungs) + 1)
 
-def _by_rank(ranks: Integers, weights: Floats) -> tuple[Floats, Floats]:
-    """The weight of non-events and of events at each distinct risk, rising."""
-    others, own = np.asarray(np.bincount(ranks, weights, 2 * len(weights)), float).reshape(-1, 2).T
-    return others, own
+    def counts(self, weights: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """For each rung: its events, the other rows above it, and those above or on it. Then all other rows."""
+        others = (self._others @ weights).cumsum(axis=0)
+        return self._events @ weights, others[:-1:2], others[1::2], others[-1]
 
 
 class OneClass:
     def __init__(
         self, events: Flags, risks: Floats, ranking: Floats | None = None, folds: Integers | None = None
     ) -> None:
-        self.events, self.risks = events.astype(float), risks
+        self.is_event, self.events, self.risks = events, events.astype(float), risks
         self._ranking = risks if ranking is None else ranking
         self._folds = np.zeros(len(risks), int) if folds is None else folds
-        self._starts: dict[bool, Floats] = {}
 
     @cached_property
-    def _ranks(self) -> Integers:
-        return _ranks_with_events(self._ranking, self.events)
+    def _ladder(self) -> _Ladder:
+        return _Ladder(self.is_event, self._ranking, np.ones(len(self.risks), bool))
 
     @cached_property
-    def _ranks_by_fold(self) -> list[tuple[Integers, Integers]]:
-        """Each fold's rows, and their ranks among themselves."""
-        by_fold = (np.flatnonzero(self._folds == fold) for fold in np.unique(self._folds))
-        return [(rows, _ranks_with_events(self._ranking[rows], self.events[rows])) for rows in by_fold]
+    def _ladders_by_fold(self) -> list[_Ladder]:
+        return [_Ladder(self.is_event, self._ranking, self._folds == fold) for fold in np.unique(self._folds)]
 
-    def auroc(self, weights: Floats) -> float:
+    def auroc(self, weights: Floats) -> Floats:
         """Over the pairs of rows that one model scored.
 
         A fold that holds out more events has trained on fewer, and gives all its rows lower risks. Pairs from two
         folds would so be ranked the wrong way round, which can take a weak model far below 0.5.
         """
-        concordant = pairs = 0.0
-        for rows, ranks in self._ranks_by_fold:
-            others, own = _by_rank(ranks, weights[rows])
-            concordant += own @ (others.cumsum() - others / 2)
-            pairs += own.sum() * others.sum()
-        return float(concordant / pairs) if pairs else np.nan
+        discordant, pairs = np.zeros((2, *weights.shape[1:]))
+        for ladder in self._ladders_by_fold:
+            own, above, not_below, others = ladder.counts(weights)
+            discordant = discordant + (own * (above + not_below)).sum(axis=0) / 2
+            pairs = pairs + own.sum(axis=0) * others
+        return ratio(pairs - discordant, pairs)
 
     def delong_variance(self) -> float:
         """The variance of the AUROC where rows are independent (DeLong, DeLong and Clarke-Pearson, 1988)."""
         variance = pairs = 0.0
-        for rows, ranks in self._ranks_by_fold:
-            others, own = _by_rank(ranks, np.ones(len(rows)))
-            if min(others.sum(), own.sum()) < 2:
+        for fold in np.unique(self._folds):
+            cases, controls = (
+                np.sort(self._ranking[(self._folds == fold) & own]) for own in (self.is_event, ~self.is_event)
+            )
+            if min(len(cases), len(controls)) < 2:
                 return np.nan
-            own_pairs = own.sum() * others.sum()
-            for these, those in ((own, others), (others, own)):
-                placements = (those.cumsum() - those / 2) / those.sum()
-                variance += own_pairs**2 * float(np.cov(placements, fweights=these.astype(int))) / these.sum()
+            own_pairs = len(cases) * len(controls)
+            for these, those in ((cases, controls), (controls, cases)):
+                below = np.searchsorted(those, these, "left") + np.searchsorted(those, these, "right")
+                variance += own_pairs**2 * float(np.var(below / (2 * len(those)), ddof=1)) / len(these)
             pairs += own_pairs
         return variance / pairs**2
 
-    def figures(self, weights: Floats) -> dict[str, float]:
-        _, recall, precision = self._operating_points(weights)
-        has_both = 0 < weights @ self.events < weights.sum()
+    def figures(self, weights: Floats) -> dict[str, Floats]:
+        own, _, not_below, others = self._ladder.counts(weights)
+        true, cases = own.cumsum(axis=0), own.sum(axis=0)
+        precision = true / np.maximum(true + not_below, 1e-12)
+        has_both = (cases > 0) & (others > 0)
         return {
-            "auroc": self.auroc(weights),
-            "average_precision": float(np.diff(recall, prepend=0) @ precision) if has_both else np.nan,
-            "calibration_slope": self._recalibrate(weights, free_slope=True) if has_both else np.nan,
-            "calibration_intercept": self._recalibrate(weights, free_slope=False) if has_both else np.nan,
-            "observed_over_expected": float(ratio(weights @ self.events, weights @ self.risks)),
+            "average_precision": ratio((own * precision).sum(axis=0), cases * has_both),
+            "calibration_slope": self._slope.fit(weights, has_both),
+            "calibration_intercept": self._intercept.fit(weights, has_both),
+            "observed_over_expected": ratio(cases, self.risks @ weights),
         }
 
-    def _operating_points(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """The false positive rate, sensitivity and precision, as the threshold falls through each risk."""
-        others, own = _by_rank(self._ranks, weights)
-        held = (others + own > 0)[::-1]
-        false, true = others[::-1][held].cumsum(), own[::-1][held].cumsum()
-        return ratio(false, false[-1]), ratio(true, true[-1]), true / (true + false)
+    @cached_property
+    def _slope(self) -> Recalibration:
+        return Recalibration(self.events, self.risks, free_slope=True)
+
+    @cached_property
+    def _intercept(self) -> Recalibration:
+        return Recalibration(self.events, self.risks, free_slope=False)
 
     def roc_and_precision(self, weights: Floats) -> tuple[Floats, Floats]:
         """Sensitivity at each false positive rate of GRID, and precision at each sensitivity of it."""
-        false_rate, recall, precision = self._operating_points(weights)
-        if np.isnan(false_rate[-1] + recall[-1]):
-            return GRID * np.nan, GRID * np.nan
-        roc = np.interp(GRID, np.append(0, false_rate), np.append(0, recall))
-        return roc, precision[np.searchsorted(recall, GRID.clip(1e-9, 1 - 1e-9))]
+        own, above, not_below, others = self._ladder.counts(weights.reshape(len(weights), -1))
+        true = own.cumsum(axis=0)
+        # The curve runs flat up to each rung, and then rises across the rows that tie with it.
+        false_steps = np.stack([above, not_below], axis=1).reshape(-1, len(others)).T.copy()
+        true_steps = np.stack([true - own, true], axis=1).reshape(-1, len(others)).T.copy()
+        roc, precision = np.full((2, len(others), len(GRID)), np.nan)
+        inside = GRID.clip(1e-9, 1 - 1e-9)
+        for draw in np.flatnonzero((others > 0) & (own.sum(axis=0) > 0)):
+            hits, false = true_steps[draw], false_steps[draw]
+            roc[draw] = np.interp(GRID * others[draw], false, hits) / hits[-1]
+            reached = 2 * np.searchsorted(hits[1::2], inside * hits[-1]) + 1
+            precision[draw] = hits[reached] / (hits[reached] + false[reached])
+        shape = (len(GRID), *weights.shape[1:])
+        return roc.T.reshape(shape), precision.T.reshape(shape)
 
     @cached_property
     def bins(self) -> Integers:
@@ -104,39 +122,17 @@ class OneClass:
         return np.unique(np.searchsorted(edges, self.risks), return_inverse=True)[1]
 
     @cached_property
-    def _thresholds_passed(self) -> Integers:
-        return np.asarray(2 * np.searchsorted(THRESHOLDS, self.risks, side="right") + self.events, int)
+    def _by_thresholds_passed(self) -> csr_array:
+        passed = np.searchsorted(THRESHOLDS, self.risks, side="right")
+        return summing(2 * passed + self.is_event, 2 * len(THRESHOLDS) + 2)
 
     def net_benefit(self, weights: Floats) -> Floats:
         """At each of THRESHOLDS, of treating those whose risk reaches it (Vickers and Elkin, 2006)."""
-        by_step = np.bincount(self._thresholds_passed, weights, 2 * len(THRESHOLDS) + 2).reshape(-1, 2)
-        false, true = by_step[::-1].cumsum(axis=0)[::-1][1:].T
-        return np.asarray((true - false * THRESHOLDS / (1 - THRESHOLDS)) / weights.sum())
+        by_step = self._by_thresholds_passed @ weights
+        false, true = (by_step[side::2][::-1].cumsum(axis=0)[::-1][1:] for side in (0, 1))
+        harm = (false.T * THRESHOLDS / (1 - THRESHOLDS)).T
+        return np.asarray((true - harm) / by_step.sum(axis=0))
 
     def net_benefit_of_treating_all(self) -> Floats:
         prevalence = self.events.mean()
         return np.asarray(prevalence - (1 - prevalence) * THRESHOLDS / (1 - THRESHOLDS))
-
-    @cached_property
-    def _design(self) -> Floats:
-        return np.vstack([np.ones(len(self.risks)), logit(self.risks.clip(1e-12, 1 - 1e-12))])
-
-    def _recalibrate(self, weights: Floats, free_slope: bool) -> float:
-        """By Newton's method: the unpenalised slope on the logit, or the intercept with the logit as an offset."""
-        design, offset = (self._design, 0) if free_slope else (self._design[:1], self._design[1])
-        fitted = self._starts.get(free_slope, np.zeros(len(design)))
-        for _ in range(50):
-            risks = expit(fitted @ design + offset)
-            curvature = (design * (weights * risks * (1 - risks))) @ design.T
-            try:
-                step = np.linalg.solve(curvature, design @ (weights * (self.events - risks)))
-            except np.linalg.LinAlgError:
-                break
-            size = np.abs(step).max()
-            fitted = fitted + step / max(size, 1)
-            if size < 1e-3:  # The error that remains is about the square of this.
-                self._starts.setdefault(free_slope, fitted)  # Resamples start from the first answer.
-                return float(fitted[-1])
-            if not abs(fitted[-1]) < _SEPARATED:
-                break
-        return np.nan

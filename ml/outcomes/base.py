@@ -33,7 +33,8 @@ class Statement(NamedTuple):
 class Headline(Protocol):
     """An outcome's chief figures on some scored rows, ready to be resampled."""
 
-    def __call__(self, weights: Floats) -> dict[str, float]: ...
+    def __call__(self, weights: Floats) -> dict[str, Floats]:
+        """Weights are (rows,) or (rows, resamples)."""
 
     def mended(self, key: str, resampled: Estimate) -> Estimate:
         """With the interval that suits that figure."""
@@ -120,7 +121,7 @@ class Outcome(Frozen, ABC):
         """With a reader's own threshold and event."""
 
     @abstractmethod
-    def measure(self, scored: Scored, *, with_curves: bool = True) -> Performance: ...
+    def measure(self, scored: Scored, *, with_curves: bool = True, resamples: int | None = None) -> Performance: ...
 
     @abstractmethod
     def headline(self, scored: Scored) -> Headline: ...

@@ -1,11 +1,11 @@
-"""A model's figures as functions of row weights, so that one sort serves a thousand resamples.
+"""A model's figures as functions of row weights, which may hold many resamples: (rows, resamples).
 
 scikit-learn has most of them, and the tests compare with it, but it takes milliseconds a call to check its input.
 """
 
 import numpy as np
 
-from ml.metrics.bootstrap import ratio
+from ml.metrics.bootstrap import ratio, summing
 from ml.metrics.one_class import OneClass
 from ml.outcomes.classes.decision import Decision
 from ml.outcomes.scored import Scored
@@ -27,7 +27,7 @@ class Scorer:
         errors = np.square(probabilities - np.eye(self.classes)[labels]).sum(axis=1)
         self.squared_errors = errors / (2 if self.classes == 2 else 1)
         self.called = called = decision.call(probabilities)
-        self.cells = labels * self.classes + called
+        self._by_cell = summing(labels * self.classes + called, self.classes**2)
         # With many classes a threshold cannot pick one label, so it is applied to each class against the rest.
         by_threshold = decision.threshold is not None and decision.positive is None
         calls = probabilities >= (decision.threshold or 0) if by_threshold else np.eye(self.classes)[called]
@@ -36,29 +36,36 @@ class Scorer:
 
     def confusion(self, weights: Floats) -> Floats:
         """Observed classes down, predicted classes across."""
-        return np.bincount(self.cells, weights, self.classes**2).reshape(self.classes, -1).astype(float)
+        return np.asarray((self._by_cell @ weights).reshape(self.classes, self.classes, *weights.shape[1:]))
 
-    def headline(self, weights: Floats) -> dict[str, float]:
-        total, confusion = weights.sum(), self.confusion(weights)
-        f1 = ratio(2 * confusion.diagonal(), confusion.sum(axis=0) + confusion.sum(axis=1))
+    def headline(self, weights: Floats) -> dict[str, Floats]:
+        return self._headline(weights, self._aurocs(weights))
+
+    def _aurocs(self, weights: Floats) -> dict[int, Floats]:
+        return {label: self.one_class[label].auroc(weights) for label in self.decision.reported}
+
+    def _headline(self, weights: Floats, aurocs: dict[int, Floats]) -> dict[str, Floats]:
+        confusion, every = self.confusion(weights), np.arange(self.classes)
+        total, right = confusion.sum(axis=(0, 1)), confusion[every, every]
+        f1 = ratio(2 * right, confusion.sum(axis=0) + confusion.sum(axis=1))
         figures = {
-            "auroc": _mean_of_defined([self.one_class[label].auroc(weights) for label in self.decision.reported]),
-            "log_loss": float(weights @ self.log_losses / total),
-            "brier": float(weights @ self.squared_errors / total),
-            "accuracy": float(confusion.trace() / total),
-            "macro_f1": _mean_of_defined(f1.tolist()),
+            "auroc": _mean_of_defined(np.array(list(aurocs.values()))),
+            "log_loss": self.log_losses @ weights / total,
+            "brier": self.squared_errors @ weights / total,
+            "accuracy": right.sum(axis=0) / total,
+            "macro_f1": _mean_of_defined(f1),
         }
         if self.decision.positive is not None:
-            figures["positive_f1"] = float(f1[self.decision.positive])
+            figures["positive_f1"] = f1[self.decision.positive]
         if self.decision.healthy is not None:
             ill = np.delete(confusion, self.decision.healthy, axis=0)
-            figures["diagnostic_rate"] = float(1 - ratio(ill[:, self.decision.healthy].sum(), ill.sum()))
+            figures["diagnostic_rate"] = 1 - ratio(ill[:, self.decision.healthy].sum(axis=0), ill.sum(axis=(0, 1)))
         return figures
 
-    def __call__(self, weights: Floats) -> dict[Key, float]:
+    def __call__(self, weights: Floats) -> dict[Key, Floats]:
         """Every figure, NaN where it is undefined."""
-        total, observed = weights.sum(), self.confusion(weights).sum(axis=1)
-        hits, called = weights @ self.hits, weights @ self.calls
+        observed, aurocs = self.confusion(weights).sum(axis=1), self._aurocs(weights)
+        total, hits, called = observed.sum(axis=0), self.hits.T @ weights, self.calls.T @ weights
         true_negatives = total - observed - called + hits
         by_class = {
             "sensitivity": ratio(hits, observed),
@@ -67,15 +74,15 @@ class Scorer:
             "npv": ratio(true_negatives, total - called),
             "f1": ratio(2 * hits, observed + called),
         }
-        figures: dict[Key, float] = {}
-        figures.update(self.headline(weights))
+        figures: dict[Key, Floats] = {}
+        figures.update(self._headline(weights, aurocs))
         for name, values in by_class.items():
-            figures |= {(name, label): value for label, value in enumerate(values.tolist())}
+            figures |= {(name, label): value for label, value in enumerate(values)}
         for label in self.decision.reported:
+            figures["auroc", label] = aurocs[label]
             figures |= {(name, label): value for name, value in self.one_class[label].figures(weights).items()}
         return figures
 
 
-def _mean_of_defined(values: list[float]) -> float:
-    defined = [value for value in values if value == value]
-    return sum(defined) / len(defined) if defined else np.nan
+def _mean_of_defined(by_class: Floats) -> Floats:
+    return ratio(np.nansum(by_class, axis=0), np.isfinite(by_class).sum(axis=0))

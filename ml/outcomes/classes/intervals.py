@@ -21,7 +21,7 @@ class Intervals:
     def __init__(self, scorer: Scorer, scored: Scored) -> None:
         self.scorer, self.scored = scorer, scored
 
-    def __call__(self, weights: Floats) -> dict[str, float]:
+    def __call__(self, weights: Floats) -> dict[str, Floats]:
         return self.scorer.headline(weights)
 
     def mended(self, key: Key, resampled: Estimate) -> Estimate:

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from ml.metrics.bootstrap import Estimate, estimate, resample, wilson
+from ml.metrics.bootstrap import Estimate, estimate, resample, resamples_for, wilson
 from ml.metrics.intervals import share, spanning
 from ml.metrics.one_class import GRID, THRESHOLDS, OneClass
 from ml.outcomes.classes.decision import Decision
@@ -18,9 +18,12 @@ from ml.types import Floats
 RISK_BINS = 20
 
 
-def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> Performance:
+def measure(
+    scored: Scored, decision: Decision, *, with_curves: bool = True, resamples: int | None = None
+) -> Performance:
+    resamples = resamples or resamples_for(len(scored.labels), len(decision.classes))
     scorer = Scorer(scored, decision)
-    intervals, resampled = Intervals(scorer, scored), estimate(scorer, scored.groups, len(decision.classes))
+    intervals, resampled = Intervals(scorer, scored), estimate(scorer, scored.groups, resamples)
     estimates = {key: intervals.mended(key, each) for key, each in resampled.items()}
     confusion = scorer.confusion(np.ones(len(scored.labels))).astype(int)
     independent = len(np.unique(scored.groups)) == len(scored.groups)
@@ -35,7 +38,7 @@ def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> 
                 rows=confusion[label].sum(),
                 metrics={key[0]: each for key, each in estimates.items() if isinstance(key, tuple) and key[1] == label},
                 auroc_standard_error=variance**0.5 * scored.widening if variance > 0 else None,
-                curves=_curves(own, scored) if examined and with_curves else None,
+                curves=_curves(own, scored, resamples) if examined and with_curves else None,
             )
         )
     return Performance(
@@ -47,11 +50,11 @@ def measure(scored: Scored, decision: Decision, *, with_curves: bool = True) -> 
     )
 
 
-def _curves(own: OneClass, scored: Scored) -> Curves:
+def _curves(own: OneClass, scored: Scored, resamples: int) -> Curves:
     def heights(weights: Floats) -> Floats:
         return np.concatenate([*own.roc_and_precision(weights), own.net_benefit(weights)])
 
-    points = iter(resample(heights, scored.groups, scored.probabilities.shape[1]))
+    points = iter(resample(heights, scored.groups, resamples))
     is_event = own.events > 0
     cases = len(np.unique(scored.groups[is_event]))
     roc, precision = (

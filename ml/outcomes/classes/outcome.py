@@ -165,8 +165,8 @@ class Classes(Outcome):
             reading.check_threshold(self.classes, event)
         return self.model_copy(update={"positive_class": event, "threshold": threshold or self.threshold})
 
-    def measure(self, scored: Scored, *, with_curves: bool = True) -> Performance:
-        return measuring.measure(scored, self.decision, with_curves=with_curves)
+    def measure(self, scored: Scored, *, with_curves: bool = True, resamples: int | None = None) -> Performance:
+        return measuring.measure(scored, self.decision, with_curves=with_curves, resamples=resamples)
 
     def headline(self, scored: Scored) -> Headline:
         return Intervals(Scorer(scored, self.decision), scored)
@@ -176,7 +176,7 @@ class Classes(Outcome):
         return {} if positive is None else performance.by_class[positive].metrics
 
     def discrimination(self, scored: Scored) -> float:
-        return Scorer(scored, Decision(self.classes)).headline(np.ones(len(scored.labels)))["auroc"]
+        return float(Scorer(scored, Decision(self.classes)).headline(np.ones(len(scored.labels)))["auroc"])
 
     def judge_sample_size(self, scored: Scored, parameters: int, patients: int) -> SampleSize:
         return sample_size.judge_sample_size(scored, parameters, patients)

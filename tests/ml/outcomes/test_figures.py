@@ -1,5 +1,7 @@
 """The figures, against scikit-learn and against reference values from R's pROC, pmsampsize and dcurves."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq
@@ -8,7 +10,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from ml.evaluation.calibration import cross_fitted
-from ml.metrics.one_class import THRESHOLDS, OneClass
+from ml.metrics.one_class import GRID, THRESHOLDS, OneClass
 from ml.metrics.sample_size import riley_criteria
 from ml.outcomes.classes.calibration import fit_blend
 from ml.outcomes.classes.decision import Decision
@@ -60,6 +62,19 @@ def test_the_figures_match_scikit_learn_under_any_weights(classes):
         ("observed_over_expected", 1): weights @ (labels == 1) / (weights @ probabilities[:, 1]),
     }
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("rows", [40, 2000])
+def test_many_resamples_at_once_give_what_each_gives_alone(rows):
+    scorer = Scorer(replace(simulate(rows, 3), folds=np.arange(rows) % 2), Decision(list("abc"), healthy=0))
+    weights = np.random.default_rng(1).poisson(size=(rows, 30)).astype(float)
+    together, own = scorer(weights), scorer.one_class[1]
+    for draw in range(30):
+        for key, alone in scorer(weights[:, draw]).items():
+            tolerance = 0.02 if key[0].startswith("calibration") else 1e-9
+            assert together[key][draw] == pytest.approx(alone, abs=tolerance, nan_ok=True), key
+    false, true, _ = metrics.roc_curve(own.events, own.risks, sample_weight=weights[:, 3])
+    assert own.roc_and_precision(weights)[0][:, 3] == pytest.approx(np.interp(GRID + 1e-12, false, true), abs=1e-6)
 
 
 def test_delong():
