@@ -1,5 +1,7 @@
 """The process that `core.isolation` forks. It has every feature's work loaded, so that a child starts at once."""
 
+from scipy import stats  # The rest leave it to be loaded on first use, which spares the server half a second.
+
 from app.core import isolation
 from app.core.forking import fork_on_request
 from app.datasets import work as datasets
@@ -8,7 +10,7 @@ from app.reports import plots
 from app.reports import work as reports
 from ml.prediction import files
 
-__all__ = ["datasets", "files", "jobs", "plots", "reports"]
+__all__ = ["datasets", "files", "jobs", "plots", "reports", "stats"]
 
 if __name__ == "__main__":
     fork_on_request(isolation.run)

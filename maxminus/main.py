@@ -20,9 +20,9 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port
 @commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Run the API and the web pages, and a worker too unless MAXMINUS_BROKER_URL is set."""
-    from maxminus import running
+    from maxminus import running, serving
 
-    running.serve(running.load_settings(data_dir), host, port)
+    serving.serve(running.load_settings(data_dir), host, port)
 
 
 @commands.command()
@@ -40,9 +40,9 @@ def worker(
 def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Serve, train on two example tables, predict for a patient, and keep serving."""
     from app.cli.demo import run_demo
-    from maxminus import running
+    from maxminus import running, serving
 
-    running.serve(running.load_settings(data_dir), host, port, when_ready=run_demo)
+    serving.serve(running.load_settings(data_dir), host, port, when_ready=run_demo)
 
 
 @commands.command()

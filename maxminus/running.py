@@ -1,59 +1,25 @@
-"""Starting and stopping the server and the worker."""
+"""Starting and stopping a worker."""
 
-import gc
 import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 
-import uvicorn
-from filelock import FileLock, Timeout
-from sqlalchemy.exc import OperationalError
-
-from app.cli.client import Service
-from app.cli.display import console
+from app import tables  # noqa: F401  Foreign keys are found by name.
 from app.core.broker import Broker
 from app.core.logs import configure_logging
 from app.core.settings import Settings
 from app.db.context import Context
 from app.db.engine import connect
-from app.identity import keys, sign_in
 from app.jobs import fleet
-from app.server import create_app
 from ml.messages import ExplainedError
 from worker.consumer import consuming
 
 
 def load_settings(data_dir: Path | None) -> Settings:
     return Settings() if data_dir is None else Settings(data_dir=data_dir)
-
-
-def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Service], None] | None = None) -> None:
-    """`when_ready` runs beside the server, and has the terminal to itself."""
-    configure_logging(quiet=when_ready is not None)
-    with ExitStack() as stack:
-        if settings.is_embedded:
-            stack.enter_context(_sole_user_of(settings.data_dir))
-        listener = stack.enter_context(_listen(host, port))
-        context = Context.open(settings)
-        stack.callback(context.engine.dispose)
-        keys.ensure_first(context)
-
-        shown_host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        url = f"http://{shown_host}:{listener.getsockname()[1]}"
-        config = uvicorn.Config(create_app(context), log_config=None, access_log=False, timeout_graceful_shutdown=5)
-        server = uvicorn.Server(config)
-        # Uvicorn raises a signal again once it has stopped, and the worker must still hand its job back.
-        stop = partial(setattr, server, "should_exit", True)
-        _on_stop_signal(stop)
-        if settings.is_embedded:
-            stack.enter_context(_consuming(context, stop))
-        threading.Thread(target=_greet, args=(context, url, when_ready), daemon=True).start()
-        gc.freeze()  # A full collection would otherwise walk every imported module, in the middle of a request.
-        server.run([listener])
 
 
 def work(settings: Settings) -> None:
@@ -64,8 +30,8 @@ def work(settings: Settings) -> None:
         )
     configure_logging()
     stopping = threading.Event()
-    _on_stop_signal(stopping.set)
-    with _consuming(Context.open(settings), stopping.set):
+    on_stop_signal(stopping.set)
+    with with_worker(Context.open(settings), stopping.set):
         stopping.wait()
 
 
@@ -79,7 +45,7 @@ def check_worker(settings: Settings) -> None:
 
 
 @contextmanager
-def _consuming(context: Context, stop: Callable[[], None]) -> Iterator[None]:
+def with_worker(context: Context, stop: Callable[[], None]) -> Iterator[None]:
     failed = threading.Event()
 
     def fail() -> None:
@@ -92,46 +58,6 @@ def _consuming(context: Context, stop: Callable[[], None]) -> Iterator[None]:
         raise ExplainedError("worker_failed", "The worker stopped taking jobs. The log above shows where.")
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except OSError as error:
-        raise ExplainedError("port_taken", f"Cannot listen on {host}:{port}: {error.strerror}. Try --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each answer's body waits 40 ms for an ACK.
-    return listener
-
-
-@contextmanager
-def _sole_user_of(data_dir: Path) -> Iterator[None]:
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        held = FileLock(data_dir / "serve.lock", mode=0o600).acquire(blocking=False)
-    except Timeout:
-        raise ExplainedError(
-            "folder_in_use", f"Another `maxminus serve` is using {data_dir}. Stop it, or set --data-dir."
-        ) from None
-    with held:
-        yield
-
-
-def _on_stop_signal(stop: Callable[[], None]) -> None:
+def on_stop_signal(stop: Callable[[], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop())
-
-
-def _greet(context: Context, url: str, when_ready: Callable[[Service], None] | None) -> None:
-    settings, secret = context.settings, keys.first_secret(context)
-    if when_ready:
-        try:
-            when_ready(Service(url, secret or ""))
-        except ExplainedError as error:
-            console.print(f"Error: {error}", style="red")
-    console.print(f"maxminus is serving at {url}, with its API docs at {url}/docs", style="bold")
-    if secret and settings.admin_key is None:
-        console.print(f"The admin key is in {settings.key_file}")
-    if secret and settings.is_embedded:  # Elsewhere the output goes to a shared log, which is no place for a way in.
-        with suppress(OperationalError):  # On a full disk the key still works.
-            token = sign_in.create_link(context, secret)
-            console.print(f"Sign in, once and within the hour: {url}/sign-in?token={token}")

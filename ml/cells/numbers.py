@@ -1,7 +1,13 @@
 """Numbers as people write them: either decimal mark, thousands, per cent signs, limits and a laboratory's flags."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ml.types import Floats
 
 Mark = Literal[".", ","]
 
@@ -18,6 +24,9 @@ _WITH_COMMA = re.compile(r"[0-9]*,?[0-9]*|[1-9][0-9]{0,2}([.' ’])[0-9]{3}(?:\1
 _SIMPLE = re.compile(r"-?[0-9]{1,20}(?:\.(?:[0-9]{1,2}|[0-9]{4,20}))?")
 _DECIMAL_OR_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _MOST_CHARACTERS = 60
+_MOST_DIGITS = 25
+_DIGITS, _WHOLE = re.compile(r"[0-9-]*"), re.compile(r"-?[0-9]+")
+_DIGITS_AND_POINTS, _DECIMAL = re.compile(r"[0-9.-]*"), re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
 class Scan(NamedTuple):
@@ -69,6 +78,16 @@ def scan(folded: str) -> Scan | None:
         if with_point is None and with_comma is None
         else Scan(with_point, with_comma, bool(limit) or suffix == "+")
     )
+
+
+def read_digits(texts: Sequence[str], *, with_points: bool) -> Floats:
+    """NaN for any text that is more than digits with a sign, and perhaps a decimal point."""
+    allowed = _DIGITS_AND_POINTS if with_points else _DIGITS
+    if allowed.fullmatch("".join(texts)) and max(map(len, texts), default=0) <= _MOST_DIGITS:
+        with suppress(ValueError):  # Most columns hold nothing else, and need no look at each cell.
+            return np.fromiter(map(float, [text or "nan" for text in texts]), float, len(texts))
+    is_number = (_DECIMAL if with_points else _WHOLE).fullmatch
+    return np.array([float(text) if len(text) <= _MOST_DIGITS and is_number(text) else np.nan for text in texts])
 
 
 def unmistakable(text: str) -> str:

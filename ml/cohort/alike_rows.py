@@ -7,7 +7,7 @@ since parting those that differ would bias the figures downward.
 from itertools import combinations
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 from ml.cohort.grouping import link_pairs
 from ml.cohort.likeness import distances, likeness_of_sharers, some
@@ -78,7 +78,7 @@ def _steady_columns(points: Floats) -> list[int]:
     cells = min(int(len(points) ** 0.5), 50)
     if cells < 10:
         return []
-    ranks = rankdata(points, axis=0) / (len(points) + 1)
+    ranks = scipy.stats.rankdata(points, axis=0) / (len(points) + 1)
     grids = [list((ranks * count).astype(int).T) for count in (cells, cells // 4)]
     chances = [list(map(_chance_of_agreeing, grid)) for grid in grids]
     varied = [at for at, chance in enumerate(chances[0]) if chance < 4 / cells]

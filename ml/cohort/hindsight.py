@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from ml.columns.names import name_words
 from ml.columns.variable import Variable
@@ -135,20 +135,22 @@ def _is_shaped_by_censoring(times: Floats, labels: Integers, is_status: bool) ->
     if not is_status or np.median(early) > np.median(late) / 3 or not np.ptp(early) or not np.ptp(late):
         return False
     # Patients enter at a steady rate, so the censored times lie evenly, while events come early and tail off.
-    return bool(abs(stats.skew(late)) < 0.6 and stats.kurtosis(late) < -0.6 and stats.skew(early) > 1.5)
+    return bool(
+        abs(scipy.stats.skew(late)) < 0.6 and scipy.stats.kurtosis(late) < -0.6 and scipy.stats.skew(early) > 1.5
+    )
 
 
 def _differs_by_class(times: Floats, labels: Integers) -> bool:
     by_class = [times[labels == label] for label in np.unique(labels)]
-    return len(by_class) > 1 and bool(stats.kruskal(*by_class).pvalue < 0.01)
+    return len(by_class) > 1 and bool(scipy.stats.kruskal(*by_class).pvalue < 0.01)
 
 
 def _is_associated(values: Floats, labels: Integers) -> bool:
     levels = np.unique(values, return_inverse=True)[1]
     if levels.max() >= 30:
         return False
-    counts = stats.contingency.crosstab(levels, labels).count
-    return bool(stats.chi2_contingency(counts).pvalue < 0.01)
+    counts = scipy.stats.contingency.crosstab(levels, labels).count
+    return bool(scipy.stats.chi2_contingency(counts).pvalue < 0.01)
 
 
 def _compact(name: str) -> str:

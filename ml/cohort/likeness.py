@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 
 from ml.types import Floats, Integers
 
@@ -30,7 +30,7 @@ def as_points(values: Floats) -> Floats:
     for position, column in enumerate(values.T):
         known = ~np.isnan(column)
         if known.any():
-            ranks = rankdata(column[known]) / known.sum()
+            ranks = scipy.stats.rankdata(column[known]) / known.sum()
             points[known, position] = (ranks - ranks.mean()) / max(ranks.std(), _LEAST_SPREAD)
     return points
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from ml.cells import words
 from ml.cohort.cohort import Rows
@@ -103,7 +103,10 @@ def _copies(values: Floats, known: Integers) -> Flags:
     _, repeats = np.unique(known, return_counts=True)
     by_chance = max(repeats[repeats > 1].sum() / len(known), -np.expm1(-expected[~telling]).mean())
     found, tried = int((matches & ~telling).sum()), int((~telling).sum())
-    if found / tried < min(2 * by_chance, (1 + 2 * by_chance) / 3) or binom.sf(found - 1, tried, by_chance) > _UNLIKELY:
+    if (
+        found / tried < min(2 * by_chance, (1 + 2 * by_chance) / 3)
+        or scipy.stats.binom.sf(found - 1, tried, by_chance) > _UNLIKELY
+    ):
         return telling
     # No more of a kind than the model has seen, or all the commonest patients would go.
     unclaimed = Counter(known.tolist())

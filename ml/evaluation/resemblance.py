@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from ml.cohort.likeness import as_points, distances, some
 from ml.types import Flags, Floats, Integers
@@ -49,14 +49,14 @@ def resemblance(values: Floats, known: Floats, groups: Integers) -> Resemblance:
         limit = tenth * min((tenth / half) ** 2, 0.85)
         sample = _nearness(measure, queries[some(len(queries), _SAMPLE)], groups)
         expected = max(_NEAR_BY_CHANCE, 2 * np.mean(by_chance < limit))
-        if binom.sf((sample < limit).sum() - 1, len(sample), expected) < 1e-6:
+        if scipy.stats.binom.sf((sample < limit).sum() - 1, len(sample), expected) < 1e-6:
             nearness = sample if len(sample) == len(queries) else _nearness(measure, queries, groups)
             # Now that some are known to be there, losing a few strangers is better than keeping them.
             is_near |= nearness < max(limit, 0.75 * tenth)
             leaning.append(nearness < half)
     # Of strangers, half would lean toward a known patient.
     rest = int((~is_near).sum())
-    is_clear = all(binom.sf(each[~is_near].sum() - 1, rest, 0.6) > 1e-3 for each in leaning)
+    is_clear = all(scipy.stats.binom.sf(each[~is_near].sum() - 1, rest, 0.6) > 1e-3 for each in leaning)
     return Resemblance(is_near, is_clear)
 
 

@@ -1,14 +1,15 @@
 """What the model says of each patient."""
 
-from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from ml.messages import Notice
+from ml.model.bundle import Manifest
 from ml.model.predictor import Predictor
 from ml.prediction.explanation import Explanation, explain
 from ml.prediction.inputs import Inputs
-from ml.types import Frozen
+from ml.types import Floats, Frozen
 
 
 class Prediction(Frozen):
@@ -26,21 +27,24 @@ class Prediction(Frozen):
 
 
 def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = False) -> list[Prediction]:
-    schema, manifest = predictor.schema, predictor.manifest
     probabilities = predictor.probabilities(inputs.values)
+    answers = as_fields(predictor.manifest, inputs, probabilities)
+    if with_explanations:
+        for fields, patient, own in zip(answers, inputs.values, probabilities, strict=True):
+            fields["explanation"] = explain(predictor, patient, own)
+    return [Prediction(**fields) for fields in answers]
+
+
+def as_fields(manifest: Manifest, inputs: Inputs, probabilities: Floats) -> list[dict[str, Any]]:
+    """Each row's prediction as a plain dictionary, since a file has too many rows for an object each."""
+    schema = manifest.table
     gap_warnings, abstentions = manifest.doubts(inputs.values)
-    warnings = inputs.warnings | {row: [*inputs.warnings.get(row, []), each] for row, each in gap_warnings.items()}
-    names = [feature.name for feature in schema.features]
-    starts = [span.start for span in schema.spans]
-    missing = np.logical_or.reduceat(np.isnan(inputs.values), starts, axis=1).tolist()
-    own_fields = schema.outcome.answers(probabilities, manifest.cutoffs_for(inputs.values), abstentions)
-    return [
-        Prediction(
-            **fields,
-            imputed=list(compress(names, missing[row])),
-            warnings=warnings.get(row, []),
-            abstention=abstentions.get(row),
-            explanation=explain(predictor, inputs.values[row], probabilities[row]) if with_explanations else None,
-        )
-        for row, fields in enumerate(own_fields)
-    ]
+    answers = schema.outcome.answers(probabilities, manifest.cutoffs_for(inputs.values), abstentions)
+    for row, fields in enumerate(answers):
+        fields.update(imputed=[], warnings=inputs.warnings.get(row, []), abstention=abstentions.get(row))
+    for row, warning in gap_warnings.items():
+        answers[row]["warnings"] = [*answers[row]["warnings"], warning]
+    is_missing = np.logical_or.reduceat(np.isnan(inputs.values), [span.start for span in schema.spans], axis=1)
+    for row, position in np.argwhere(is_missing).tolist():
+        answers[row]["imputed"].append(schema.features[position].name)
+    return answers

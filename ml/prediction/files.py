@@ -2,8 +2,14 @@
 
 import csv
 import io
+import os
 import re
+from collections import deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +19,16 @@ from ml.messages import InputError, quote
 from ml.model.bundle import Bundle
 from ml.model.predictor import Predictor
 from ml.outcomes.base import Outcome
-from ml.prediction.answers import Prediction, answer
-from ml.prediction.inputs import NOTHING_KNOWN, read_rows, with_earlier_values
+from ml.prediction.answers import as_fields
+from ml.prediction.inputs import NOTHING_KNOWN, Inputs, read_rows, with_earlier_values
 from ml.tables.header import numbered_name
 from ml.tables.options import ReadOptions
 from ml.tables.reading import read_table
 from ml.tables.table import Table
+from ml.types import Floats
 
-_CELLS_AT_A_TIME = 200_000
+_CELLS_AT_A_TIME = 100_000
+_MOST_THREADS = 4
 _MOST_NAMES = 100
 _FORMULA = re.compile(r"[\t\r]|\s*(?:[=@＝＠]|[+\-＋－](?![0-9]*\.?[0-9]+\Z))")
 
@@ -45,30 +53,44 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
     writer = csv.writer(text)
     echoed = [f"input_{name}" if name in ("row", *results) else name for name in identifiers]
     writer.writerow(map(as_inert_text, ["row", *echoed, *results]))
-    step = max(_CELLS_AT_A_TIME // len(schema.variables), 1)
-    for start in range(0, table.rows, step):
-        inputs = read_rows(schema, completed, start, start + step)
+    own_cells = [table.columns[name].mapped(lambda cell: as_inert_text(cell.strip())) for name in identifiers]
+    no_result = [""] * (len(results) - 1)
+    for start, inputs, probabilities in _scored_spans(predictor, completed):
         for offset in np.flatnonzero(np.isnan(inputs.values).all(axis=1)).tolist():
             inputs.errors.setdefault(offset, NOTHING_KNOWN)
-        for offset, prediction in enumerate(answer(predictor, inputs)):
-            error = inputs.errors.get(offset)
-            own = [as_inert_text(table.columns[name][start + offset].strip()) for name in identifiers]
-            cells = _cells(schema.outcome, prediction) if error is None else [""] * (len(results) - 1)
-            writer.writerow([start + offset + 1, *own, *cells, error])
+        for offset, fields in enumerate(as_fields(predictor.manifest, inputs, probabilities)):
+            row, error = start + offset, inputs.errors.get(offset)
+            cells = _cells(schema.outcome, fields) if error is None else no_result
+            writer.writerow([row + 1, *[own[row] for own in own_cells], *cells, error])
     text.flush()
     return ScoredFile(output.getvalue(), table.rows)
 
 
+def _scored_spans(predictor: Predictor, table: Table) -> Iterator[tuple[int, Inputs, Floats]]:
+    """In order. The model runs in threads, on some spans, while others are read and written."""
+    step = max(_CELLS_AT_A_TIME // len(predictor.schema.variables), 1)
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    waiting = deque[tuple[int, Inputs, Future[Floats]]]()
+    with ThreadPoolExecutor(threads) as pool:
+        for start in range(0, table.rows, step):
+            inputs = read_rows(predictor.schema, table, start, start + step)
+            waiting.append((start, inputs, pool.submit(predictor.probabilities, inputs.values)))
+            while waiting and (len(waiting) > threads + 1 or start + step >= table.rows):
+                first, earliest, running = waiting.popleft()
+                yield first, earliest, running.result()
+
+
+@lru_cache(maxsize=4096)  # Labels, sets and lists of gaps recur.
 def as_inert_text(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _cells(outcome: Outcome, prediction: Prediction) -> list[str | float]:
-    warnings = " ".join(f"{each.column}: {each.message}" for each in prediction.warnings)
-    abstention = prediction.abstention.message if prediction.abstention else ""
-    cells = [*outcome.result_cells(vars(prediction)), _shortened(prediction.imputed), warnings, abstention]
-    return [as_inert_text(cell) if isinstance(cell, str) else cell for cell in cells]
+def _cells(outcome: Outcome, fields: Mapping[str, Any]) -> list[str | float]:
+    warnings = " ".join([f"{each.column}: {each.message}" for each in fields["warnings"]])
+    abstention = fields["abstention"].message if fields["abstention"] else ""
+    cells = [*outcome.result_cells(fields), _shortened(fields["imputed"]), warnings, abstention]
+    return [as_inert_text(cell) if cell and isinstance(cell, str) else cell for cell in cells]
 
 
 def _shortened(names: list[str]) -> str:

@@ -81,12 +81,13 @@ def read_rows(schema: Schema, table: Table, start: int = 0, stop: int | None = N
             continue
         declared, unit = table.declared_missing.get(feature.name, ()), table.units.get(feature.name)
         used, codes = np.unique(cells.codes[start:stop], return_inverse=True)
-        texts = (cells.distinct[code] for code in used.tolist())
-        readings = [Reading() if text in declared else feature.read(text, unit) for text in texts]
-        inputs.values[:, span] = feature.stacked(readings)[codes]
-        noteworthy = np.array([bool(reading.warning or reading.error) for reading in readings])
-        for row in np.flatnonzero(noteworthy[codes]).tolist():
-            inputs.note(row, feature.name, readings[codes[row]])
+        texts = [cells.distinct[code] for code in used.tolist()]
+        values, noteworthy = feature.read_all(
+            ["" if text in declared else text for text in texts] if declared else texts, unit
+        )
+        inputs.values[:, span] = values[codes]
+        for row in np.flatnonzero(np.isin(codes, list(noteworthy))).tolist():
+            inputs.note(row, feature.name, noteworthy[codes[row]])
     return inputs
 
 

@@ -140,3 +140,26 @@ def test_folds_keep_groups_whole_and_hold_every_class(patients, visits, seed):
     assert (parts.reshape(-1, visits) == parts[::visits, None]).all()
     for label in range(len(patients)):
         assert np.ptp(np.bincount(parts[labels == label], minlength=5)) <= visits
+
+
+@given(
+    st.lists(
+        st.text("0123456789.-", max_size=7) | st.sampled_from(["NA", "1.250", "99", "99.0", "nil", "5 kg"]), max_size=6
+    ),
+    st.sampled_from([None, ".", ","]),
+    st.booleans(),
+)
+def test_cells_read_all_at_once_are_read_as_each_alone(texts, decimal, has_thousands):
+    feature = NumberFeature(
+        name="dose",
+        min=-50,
+        max=2000,
+        decimal=decimal,
+        has_thousands=has_thousands,
+        missing_codes=["99"],
+        words=["nil"],
+    )
+    values, noteworthy = feature.read_all(texts)
+    alone = list(map(feature.read, texts))
+    np.testing.assert_array_equal(values, np.reshape([each.values or [np.nan] * 2 for each in alone], (-1, 2)))
+    assert noteworthy == {at: each for at, each in enumerate(alone) if each.warning or each.error}

@@ -11,7 +11,7 @@ from ml.cells.rules import RULES, Format, Rules
 from ml.columns.variable import Variable
 from ml.columns.withheld import Withheld
 from ml.tables.table import Cells
-from ml.types import Floats, Frozen, Integers
+from ml.types import Flags, Floats, Frozen, Integers
 
 MEANS_MISSING = -1
 
@@ -75,11 +75,23 @@ class Reader(Frozen):
 
     def read_column(self, cells: Cells) -> Floats:
         """(rows, variables), NaN where missing"""
-        return self.stacked([self.read(text) for text in cells.distinct])[cells.codes]
+        return self.read_all(cells.distinct)[0][cells.codes]
 
-    def stacked(self, readings: Sequence[Reading]) -> Floats:
-        gap = (math.nan,) * len(self.variables)
-        return np.array([reading.values or gap for reading in readings]).reshape(len(readings), len(gap))
+    def read_all(self, texts: Sequence[str], unit: str | None = None) -> tuple[Floats, dict[int, Reading]]:
+        """Their values, and by position those readings that have a warning or an error."""
+        values = np.full((len(texts), len(self.variables)), np.nan)
+        is_read = np.zeros(len(texts), bool) if unit else self._read_plain_ones(texts, values)
+        noteworthy = {}
+        for position in np.flatnonzero(~is_read).tolist():
+            reading = self.read(texts[position], unit)
+            values[position] = reading.values or math.nan
+            if reading.warning or reading.error:
+                noteworthy[position] = reading
+        return values, noteworthy
+
+    def _read_plain_ones(self, texts: Sequence[str], values: Floats) -> Flags:
+        """Fill in, all at once, those that `read` would have nothing to say about."""
+        return np.zeros(len(texts), bool)
 
     @property
     def public(self) -> Self:

@@ -5,11 +5,14 @@ from functools import cached_property
 from itertools import compress
 from typing import Literal, Self, TypeGuard
 
+import numpy as np
+
 from ml.cells import numbers, quantities, units
 from ml.cells.words import fold
 from ml.columns.features.base import Reader, Reading
 from ml.columns.variable import Variable
 from ml.messages import quote
+from ml.types import Flags, Floats
 
 
 class NumberFeature(Reader):
@@ -52,6 +55,17 @@ class NumberFeature(Reader):
             and not (self.missing_codes or self.withheld or self.words)
             and low <= value <= high
         )
+
+    def _read_plain_ones(self, texts: Sequence[str], values: Floats) -> Flags:
+        if self.withheld:
+            return super()._read_plain_ones(texts, values)
+        found = numbers.read_digits(texts, with_points=self.decimal == ".")
+        low, high = self.usual_range
+        codes = numbers.read_digits(list(self._missing_keys), with_points=True)
+        is_plain: Flags = (low <= found) & (found <= high) & ~np.isin(found, [*codes, *self.suspects])
+        values[is_plain] = 0
+        values[is_plain, 0] = found[is_plain]
+        return is_plain
 
     def _read_present(self, folded: str, text: str) -> Reading:
         return self._read_in(None, folded, text)
