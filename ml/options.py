@@ -27,7 +27,7 @@ class TrainingOptions(Frozen):
     dropout: Annotated[float, Field(ge=0, le=0.9, strict=True)] | None = None
     """The share of a network's units switched off in each pass. Chosen from the data unless given."""
     epochs: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
-    """Train for exactly this many epochs, in place of early stopping."""
+    """Train for exactly this many epochs, without stopping early."""
     imputation: Imputation = "mode"
     """How gaps in booleans and categories are filled. Numbers take their mean."""
     cleaning: Literal["none", "bdr", "bdr-classic"] = "none"

@@ -11,7 +11,7 @@ class Progress(Frozen):
     stage: str
     fraction: float
     learning_curves: list[list[float]] = []
-    """While training: for each fold's network, its loss on the inner split so far."""
+    """While training: for each fold's network, its loss so far, on the inner split if it has one."""
 
 
 @dataclass(frozen=True)

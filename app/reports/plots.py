@@ -72,7 +72,7 @@ def learning_curves(validation: Sequence[Sequence[float]], training: Sequence[Se
         for fold, curve in enumerate(filter(None, curves)):
             axes.plot(range(1, len(curve) + 1), curve, color=colour, linewidth=1.1, label=None if fold else label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if training and axes.lines:
+    if any(validation) and training:
         axes.legend()
     return _finish(axes)
 

@@ -66,12 +66,12 @@ def run(data: Path, folder: Path, heavy_seconds: float) -> None:
     figure = Figure((11, 2.8), layout="constrained")
     for axes, table in zip(figure.subplots(1, len(TABLES)), TABLES, strict=True):
         for variant in list(LIGHT)[:5]:
-            curves = [history["validation_loss"] for history in figures(variant, table, "history")]
+            curves = [history["training_loss"] for history in figures(variant, table, "history")]
             shared = np.array([curve[: min(map(len, curves))] for curve in curves])  # Until the first trial stops.
             epochs, mean, deviation = np.arange(shared.shape[1]) + 1, shared.mean(axis=0), shared.std(axis=0, ddof=1)
             axes.plot(epochs, mean, label=variant)
             axes.fill_between(epochs, mean - deviation, mean + deviation, alpha=0.1)
         axes.set(title=table, xlabel="Epoch")
-    figure.axes[0].set_ylabel("Log loss on the inner split")
+    figure.axes[0].set_ylabel("Log loss of the training batches")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right", frameon=False)
     figure.savefig(folder / "learning-curves.png", dpi=90)

@@ -14,14 +14,20 @@ class Recipe(Frozen):
     dropout: float
     bins: int
     """Quantile bins for each number."""
+    cuts: int = 0
+    """Steps, at the values where a small boosted model splits the numbers."""
     relevance_power: float
     """Each feature is scaled by its relevance to this power. At 0 all are alike."""
     hidden_share: float
     """The share of cells hidden at random in training."""
     sparsity: float = 0.0
     """The weight of an L1 penalty on the Swin's first layer."""
+    negative_share: float = 1.0
+    """The share of each batch that gets a negative."""
     batch_size: int
     learning_rate: float
+    decay_share: float = 0.0
+    """The last share of the steps, over which the learning rate falls to nothing."""
     second_moment_decay: float = 0.999
     """Adam's β₂."""
     weight_decay: float
@@ -32,21 +38,24 @@ class Recipe(Frozen):
     """Stop after this many epochs that are clearly worse on the inner split. None trains for all of `epochs`."""
 
 
+def scarcity(rows: int) -> float:
+    """From 1 down to 0. Every regulariser fades as the rows grow."""
+    return round(min(_FEW_ROWS / rows, 1), 2)
+
+
 def usual_recipe(network: NetworkName, schema: Schema, rows: int) -> Recipe:
-    scarcity = round(min(_FEW_ROWS / rows, 1), 2)  # Every regulariser fades as the rows grow.
+    fading = scarcity(rows)
     batch_size = 64 if rows < 1_500 else 128 if rows < 20_000 else 512
     steps = max(rows // batch_size, 1)
     return Recipe(
         network=network,
         alpha=min(schema.outcome.width, 10) / 20,  # The negative term is a mean over classes, so it shrinks with them.
-        dropout=round(max(0.2 * scarcity, 0.02), 3),
+        dropout=round(max(0.2 * fading, 0.02), 3),
         bins=min(16 if rows < 1_000 else 32, max(_MOST_BINS // len(schema.variables), 2)),
-        relevance_power=round(1 - scarcity / 2, 3),  # A small table can hardly tell which features matter.
-        hidden_share=round(0.07 + 0.18 * scarcity, 3),
-        sparsity=round(4e-4 * scarcity**2, 7),
+        relevance_power=round(1 - fading / 2, 3),  # A small table can hardly tell which features matter.
+        hidden_share=round(0.07 + 0.18 * fading, 3),
         batch_size=batch_size,
-        learning_rate=round(2e-3 + 5e-3 * scarcity, 5),
-        second_moment_decay=0.95,
+        learning_rate=2e-3,
         weight_decay=0.05,
         averaging=0.98,
         epochs=min(max(120_000 // rows, 8), 60),

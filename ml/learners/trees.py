@@ -1,6 +1,7 @@
-"""Boosted trees, by CatBoost: as a learner, and as a first look at which features matter."""
+"""Boosted trees, by CatBoost."""
 
 import json
+import math
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,7 +13,6 @@ from catboost import CatBoostClassifier
 from numpy.typing import NDArray
 from onnx import parser
 
-from ml.cohort.cohort import Rows
 from ml.learners.base import Learner
 from ml.learners.fold import Fold, Member
 from ml.learners.history import History
@@ -20,12 +20,11 @@ from ml.pace import Pace
 from ml.preprocessing.encoding import fit_encoder
 from ml.types import Floats
 
-ROUNDS = 500
-DEPTH = 6
-_SAMPLE_ROWS = 10_000
+_MOST_COPIES = 3_300
 _HIDDEN_SHARE = 0.3
-_HIDDEN_WEIGHT = 0.1
-_VARIETY = {"random_strength": 4, "rsm": 0.5}  # Noisier splits than CatBoost's own overfit less.
+_COPIED_SHARE = 1 / 3
+_HIDDEN_WEIGHT = 0.3
+_VARIETY = {"random_strength": 5, "rsm": 0.5}  # Noisier splits than CatBoost's own overfit less.
 
 
 _GRAPH = parser.parse_graph("""
@@ -52,16 +51,11 @@ class TreesLearner(Learner):
         encoder = fit_encoder(fold.schema.variables, rows.values, fold.kept, scaled=False)
         # Light copies with cells hidden teach the trees what to do with a gap where training had none.
         random = np.random.default_rng(fold.seed)
-        copies = rows[random.permutation(len(rows))[:_SAMPLE_ROWS]]
+        copies = rows[random.permutation(len(rows))[: min(math.ceil(_COPIED_SHARE * len(rows)), _MOST_COPIES)]]
         hidden = np.where(random.random(copies.values.shape) < _HIDDEN_SHARE, np.nan, copies.values)
         x = encoder(fold.imputer.fill(np.vstack([rows.values, hidden])))
         weights = np.repeat([1, _HIDDEN_WEIGHT], [len(rows), len(copies)])
-        # CatBoost's own default also rises with the rows. A fixed number of rounds leaves every row to train on.
-        rate = min(
-            (0.018 if classes == 2 else 0.09) * (len(rows) / 500) ** 0.4, 0.1 if len(rows) > _SAMPLE_ROWS else 0.2
-        )
-        rounds = ROUNDS if classes <= 3 else ROUNDS // 2  # A round costs more with each class.
-        rate *= ROUNDS / rounds
+        rounds, depth, rate = _schedule(len(rows), classes)
         history = History(settings={"learning_rate": rate})
 
         def after_iteration(info: Any) -> bool:
@@ -73,13 +67,11 @@ class TreesLearner(Learner):
             shares = fold.schema.outcome.starting_logits(rows.labels)
             tensors = _as_tensors([{"splits": [], "leaf_values": shares}], 1, [0] * classes)
             return Member(encoder, tensors, np.tile(shares, (len(queries), 1)), history)
-        model = _classifier(fold.seed, iterations=rounds, depth=DEPTH, learning_rate=rate, border_count=128, **_VARIETY)
+        model = classifier(fold.seed, iterations=rounds, depth=depth, learning_rate=rate, border_count=254, **_VARIETY)
         callback = SimpleNamespace(after_iteration=after_iteration)
         model.fit(x, np.append(rows.labels, copies.labels), sample_weight=weights, callbacks=[callback])
         logits = model.predict(encoder(fold.imputer.fill(queries)), "RawFormulaVal", thread_count=1)
-        with tempfile.TemporaryDirectory() as folder:
-            model.save_model(f"{folder}/trees.json", format="json")
-            saved = json.loads(Path(folder, "trees.json").read_bytes())
+        saved = saved_form(model)
         tensors = _as_tensors(saved["oblivious_trees"], *saved["scale_and_bias"])
         return Member(encoder, tensors, _per_class(logits.reshape(len(queries), -1)), history)
 
@@ -87,20 +79,22 @@ class TreesLearner(Learner):
         return _GRAPH
 
 
-def feature_relevance(fold: Fold, rows: Rows) -> Floats:
-    """Each feature's importance to a small boosted model, with a mean of 1."""
-    features = len(fold.schema.variables)
-    rows = rows[np.random.default_rng(fold.seed).permutation(len(rows))[:_SAMPLE_ROWS]]
-    encoder = fit_encoder(fold.schema.variables, rows.values, fold.kept, scaled=False)
-    x, relevance = encoder(fold.imputer.fill(rows.values)), np.full(features, 1e-3)
-    if np.ptp(x, axis=0).any() and np.ptp(rows.labels):
-        model = _classifier(fold.seed, iterations=150, depth=4, learning_rate=0.08, border_count=64)
-        importances = np.nan_to_num(model.fit(x, rows.labels).feature_importances_)
-        relevance += np.bincount(encoder.source % features, importances, features)
-    return np.asarray(relevance / relevance.mean())
+def _schedule(rows: int, classes: int) -> tuple[int, int, float]:
+    """The rounds, the depth and the learning rate. A fixed number of rounds leaves every row to train on."""
+    rounds = 250 if classes <= 3 else 150  # A round costs more with each class.
+    depth = 6 if rows >= 1_000 and classes <= 3 else 5
+    # The rate times the rounds. CatBoost's own default also rises with the rows.
+    distance = (9 if classes == 2 else 45) * (rows / 500) ** 0.4 * (1 if depth == 6 else 1.15)
+    return rounds, depth, min(distance, 50 if rows > 10_000 else 100) / rounds
 
 
-def _classifier(seed: int, **settings: float) -> CatBoostClassifier:
+def saved_form(model: CatBoostClassifier) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(f"{folder}/trees.json", format="json")
+        return dict(json.loads(Path(folder, "trees.json").read_bytes()))
+
+
+def classifier(seed: int, **settings: float) -> CatBoostClassifier:
     return CatBoostClassifier(
         random_seed=seed, thread_count=1, allow_writing_files=False, logging_level="Silent", **settings
     )
@@ -108,9 +102,10 @@ def _classifier(seed: int, **settings: float) -> CatBoostClassifier:
 
 def _as_tensors(trees: list[dict[str, Any]], scale: float, bias: list[float]) -> dict[str, NDArray[Any]]:
     """Each level of a CatBoost tree asks one question, so a row's answers spell its leaf in binary."""
-    channels = np.zeros((len(trees), DEPTH), np.int64)
-    borders = np.full((len(trees), DEPTH), np.inf, np.float32)  # A shallow tree answers no at its other levels.
-    leaves = np.zeros((len(trees), 2**DEPTH, len(bias)))
+    depth = max(max(len(tree["splits"] or ()) for tree in trees), 1)
+    channels = np.zeros((len(trees), depth), np.int64)
+    borders = np.full((len(trees), depth), np.inf, np.float32)  # A shallow tree answers no at its other levels.
+    leaves = np.zeros((len(trees), 2**depth, len(bias)))
     for position, tree in enumerate(trees):
         splits = tree["splits"] or []
         channels[position, : len(splits)] = [split["float_feature_index"] for split in splits]
@@ -120,9 +115,9 @@ def _as_tensors(trees: list[dict[str, Any]], scale: float, bias: list[float]) ->
     return {
         "channels": channels.T.ravel(),
         "borders": borders.T.ravel(),
-        "levels_by_trees": np.array([-1, DEPTH, len(trees)]),
-        "powers": 2 ** np.arange(DEPTH, dtype=np.float32)[None],
-        "first_leaves": 2**DEPTH * np.arange(len(trees), dtype=np.float32),
+        "levels_by_trees": np.array([-1, depth, len(trees)]),
+        "powers": 2 ** np.arange(depth, dtype=np.float32)[None],
+        "first_leaves": 2**depth * np.arange(len(trees), dtype=np.float32),
         "leaves": scores.T,
         "classes_by_rows_by_trees": np.array([scores.shape[1], -1, len(trees)]),
     }

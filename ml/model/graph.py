@@ -15,17 +15,24 @@ from ml.preprocessing.encoding import Encoder
 OPSET = 20
 
 # ArrayFeatureExtractor gathers along the last axis, several times as fast as Gather does.
-_ENCODER = parser.parse_graph("""
-encoder (float[rows, inputs] filled) => (float[rows, channels] x) {
+_RAMPS = """
     picked = ai.onnx.ml.ArrayFeatureExtractor (filled, source)
     shifted = Sub (picked, offset)
     scaled = Mul (shifted, scale)
     raised = Max (scaled, low)
     clipped = Min (raised, high)
+"""
+_ENCODER = parser.parse_graph(f"""
+encoder (float[rows, inputs] filled) => (float[rows, channels] x) {{
+    {_RAMPS}
     equal = Equal (picked, offset)
-    x = Where (equal, indicator, clipped)
-}""")
-
+    is_level = Cast <to = 1> (equal)
+    marked = Mul (is_level, indicator)
+    x = Add (clipped, marked)
+}}""")
+_ENCODER_WITHOUT_CATEGORIES = parser.parse_graph(
+    f"encoder (float[rows, inputs] filled) => (float[rows, channels] clipped) {{ {_RAMPS} }}"
+)
 
 _LOG_PROBABILITIES = parser.parse_graph("""
 head (float[rows, classes] logits) => (float[rows, classes] floored) {
@@ -53,7 +60,8 @@ def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
         for fold, branch in enumerate(by_fold):
             head = {"prior_shift": branch.prior_shift.astype(np.float32), "floor": np.array(LOG_FLOOR, np.float32)}
             value = f"fold_{fold}"
-            steps = [(_ENCODER, vars(branch.encoder)), (branch.graph, branch.weights), (_LOG_PROBABILITIES, head)]
+            encoder = _ENCODER if branch.encoder.indicator.any() else _ENCODER_WITHOUT_CATEGORIES
+            steps = [(encoder, vars(branch.encoder)), (branch.graph, branch.weights), (_LOG_PROBABILITIES, head)]
             for step, (graph, weights) in enumerate(steps):
                 value = _append(joined, graph, weights, f"{learner}/{fold}/{step}/", value)
             ends.append(value)

@@ -13,6 +13,7 @@ from ml.columns.variable import Variable
 from ml.types import Flags, Floats
 
 MOST_CATEGORIES = 64  # The commonest get a channel each. The rest share the code of all zeros.
+_STEP = 0.5  # In standard deviations, as a score is.
 _CLIP = 4.0  # Standard deviations.
 
 Array = TypeVar("Array", bound=Any)  # A NumPy array or a torch tensor.
@@ -50,6 +51,13 @@ class Encoder(Generic[Array]):
         gain = gains[self.source % len(gains)].astype(np.float32)
         return replace(self, **{name: getattr(self, name) * gain for name in ("scale", "low", "high", "indicator")})
 
+    def extended(self, channels: Sequence[Channel]) -> "Encoder[Any]":
+        arrays = {
+            name: np.append(array, np.array([getattr(each, name) for each in channels], array.dtype))
+            for name, array in vars(self).items()
+        }
+        return Encoder(**arrays)
+
     def converted(self, convert: Callable[[Array], Other]) -> "Encoder[Other]":
         return Encoder(**{name: convert(array) for name, array in vars(self).items()})
 
@@ -84,6 +92,21 @@ def fit_encoder(
         channels.append(Channel(len(variables) + position, high=float(kept[position])))
     source, *numbers = zip(*channels, strict=True)
     return Encoder(np.array(source, np.int64), *(np.array(each, np.float32) for each in numbers))
+
+
+def steps_at(cuts: Sequence[tuple[int, float]], count: int, filled: Floats) -> list[Channel]:
+    """`count` channels. Each rises at a variable's cut, across the gap between the values on either side of it."""
+    channels = []
+    for position, cut in cuts[:count]:
+        column = filled[:, position].astype(float)
+        is_above = column > cut
+        if is_above.any() and not is_above.all():
+            lower, upper, share = column[~is_above].max(), column[is_above].min(), float(is_above.mean())
+            centre = lower + share * (upper - lower)
+            channels.append(
+                Channel(position, centre, _STEP * _inverse(upper - lower), -_STEP * share, _STEP * (1 - share))
+            )
+    return channels + [Channel(0)] * (count - len(channels))
 
 
 def _one_hot(position: int, seen: Floats) -> list[Channel]:

@@ -49,17 +49,12 @@ class Transformer(nn.Module):
         return logits
 
 
-class _Comparator(NetworkLearner):
-    def own_settings(self) -> dict[str, Any]:
-        return {"sparsity": 0.0, "learning_rate": 2e-3, "second_moment_decay": 0.999}
-
-
-class _ImageLearner(_Comparator):
+class _ImageLearner(NetworkLearner):
     gains_from_bfloat16 = True
 
     def own_settings(self) -> dict[str, Any]:
         as_published = {"bins": 0, "batch_size": 32, "learning_rate": 1e-3, "averaging": 0.0, "relevance_power": 0.0}
-        return super().own_settings() | as_published | {"epochs": 20, "patience": 3}
+        return as_published | {"epochs": 20, "patience": 3}
 
 
 class PaperSwinLearner(_ImageLearner):
@@ -90,12 +85,12 @@ class ResNetLearner(_ImageLearner):
         return nn.Sequential(RowImage(sum(self.widths)), resnet)
 
 
-class TransformerLearner(_Comparator):
+class TransformerLearner(NetworkLearner):
     def build(self) -> nn.Module:
         return Transformer(self.widths, self.schema.outcome.width, self.recipe.dropout)
 
 
-class DnnLearner(_Comparator):
+class DnnLearner(NetworkLearner):
     def build(self) -> nn.Module:
         layers: list[nn.Module] = []
         for inputs in (sum(self.widths), 256, 256, 256, 256):
@@ -103,14 +98,14 @@ class DnnLearner(_Comparator):
         return nn.Sequential(*layers, nn.Linear(256, self.schema.outcome.width))
 
 
-class MlpLearner(_Comparator):
+class MlpLearner(NetworkLearner):
     """The BDR paper's network: one hidden layer of 20."""
 
     def own_settings(self) -> dict[str, Any]:
         plain = {"bins": 0, "weight_decay": 0.0, "hidden_share": 0.0, "averaging": 0.0, "relevance_power": 0.0}
         full_batches = {"batch_size": 4_096, "learning_rate": 0.01, "epochs": 2_000, "patience": 200}
         dropout = 0.0 if self.options.regularizer == "none" else 0.1
-        return super().own_settings() | plain | full_batches | {"dropout": dropout}
+        return plain | full_batches | {"dropout": dropout}
 
     def build(self) -> nn.Module:
         hidden = [nn.Linear(sum(self.widths), 20), nn.Sigmoid(), nn.Dropout(self.recipe.dropout)]

@@ -24,10 +24,10 @@ from ml.learners.neural.gpu import Steps, choose_device, finish, has_fast_bfloat
 from ml.learners.neural.loop import Loop
 from ml.learners.neural.passes import Passes
 from ml.learners.recipe import Recipe, usual_recipe
-from ml.learners.trees import feature_relevance
+from ml.learners.scout import scout
 from ml.options import TrainingOptions
 from ml.pace import Pace
-from ml.preprocessing.encoding import Encoder, channel_counts, fit_encoder
+from ml.preprocessing.encoding import Encoder, channel_counts, fit_encoder, steps_at
 from ml.types import Floats
 
 _INPUT_VARIANCE = 25.0  # What the features' gains share out, however many features there are.
@@ -54,7 +54,7 @@ class NetworkLearner(Learner):
             settings["patience"] = None
         settings |= options.model_dump(include={"alpha", "dropout", "epochs"}, exclude_none=True)
         self.recipe = usual_recipe(name, schema, rows).model_copy(update=settings)
-        self.widths = channel_counts(schema.variables, self.recipe.bins)
+        self.widths = channel_counts(schema.variables, self.recipe.bins) + [1] * self.recipe.cuts
 
     @staticmethod
     def find_device() -> str:
@@ -128,5 +128,8 @@ def _encoder(fold: Fold, fit: Rows, recipe: Recipe) -> Encoder[Any]:
     if not recipe.relevance_power:
         return encoder
     # A network learns noise from weak features as fast as signal from strong ones, unless they are turned down.
-    gains = feature_relevance(fold, fit) ** recipe.relevance_power
+    lookout = scout(fold, fit)
+    gains = lookout.relevance**recipe.relevance_power
+    # Nor does it find a threshold as readily as trees do.
+    encoder = encoder.extended(steps_at(lookout.cuts, recipe.cuts, fold.imputer.fill(fit.values)))
     return encoder.amplified(gains * np.sqrt(_INPUT_VARIANCE / np.square(gains).sum()))

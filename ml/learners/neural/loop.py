@@ -37,9 +37,11 @@ class Loop:
         self.history = History()
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self._averaged, self._current = _float_state(self.average), _float_state(self.network)
+        # A tensor, so that a step which a GPU has recorded still follows it.
+        self._rate = torch.tensor(self.recipe.learning_rate, device=self._current[0].device)
         self._optimizer = torch.optim.AdamW(
             self.network.parameters(),
-            self.recipe.learning_rate,
+            self._rate,
             betas=(0.9, self.recipe.second_moment_decay),
             weight_decay=self.recipe.weight_decay,
             fused=True,
@@ -94,7 +96,11 @@ class Loop:
         shuffled = rows[torch.randperm(len(rows), device=rows.device)]
         losses = []
         # Equal batches, since a last batch of one row would be its own maximum.
-        for batch in shuffled.tensor_split(math.ceil(len(rows) / self.recipe.batch_size)):
+        batches = shuffled.tensor_split(math.ceil(len(rows) / self.recipe.batch_size))
+        for batch in batches:
+            if self.recipe.decay_share:
+                left = 1 - self._steps / (self.recipe.epochs * len(batches))
+                self._rate.fill_(self.recipe.learning_rate * min(left / self.recipe.decay_share, 1))
             losses.append(step(batch))
             self._steps += 1
             decay = min(self.recipe.averaging, self._steps / (self._steps + 4))  # Forget the random start soon.

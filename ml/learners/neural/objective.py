@@ -23,7 +23,8 @@ class Objective:
             return cross_entropy(first, labels)
         regularizer = consistency(first, second)
         if negative is not None:
-            regularizer = regularizer - separation(first, second, negative, self.negative_loss)
+            own = slice(len(negative))  # Only the first rows may have one.
+            regularizer = regularizer - separation(first[own], second[own], negative, self.negative_loss)
         return cross_entropy(first, labels) + cross_entropy(second, labels) + self.alpha * regularizer
 
 

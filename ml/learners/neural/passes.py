@@ -1,5 +1,6 @@
 """Running a network over a fold's rows, which stay on its device."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -54,11 +55,13 @@ class Passes:
             values, missing = torch.where(hidden, self.guesses[batch], values), torch.maximum(missing, hidden)
         inputs = [self.encoder(torch.cat([values, missing], dim=1))] * self.positive_passes
         if self.negatives is not None:
-            inputs.append(self.encoder(torch.cat([self.negatives(values, labels), missing], dim=1)))
+            # The batch is in random order, so its first rows are a fair sample.
+            some = math.ceil(self.recipe.negative_share * len(batch))
+            inputs.append(self.encoder(torch.cat([self.negatives(values, labels), missing], dim=1)[:some]))
         # One batch holds all the passes. Dropout still draws a mask for each row of each.
         with torch.autocast(self.device, torch.bfloat16, enabled=self.mixed_precision):
             logits = network(torch.cat(inputs))
-        passes = logits.float().chunk(len(inputs))
+        passes = logits.float().split([len(each) for each in inputs])
         loss = self.objective(labels, *passes) + self.positive_passes * self.penalty(network)
         return loss, cross_entropy(passes[0].detach(), labels)
 

@@ -3,16 +3,19 @@ from functools import cache
 import numpy as np
 import pytest
 import torch
-from timm.models.swin_transformer import SwinTransformerStage
+from timm.models.swin_transformer import SwinTransformerBlock
 
 from ml.catalogue import LEARNERS
+from ml.learners.neural.blocks import RowBlock
 from ml.learners.neural.comparators import RowImage
 from ml.learners.neural.export import export_graph
-from ml.learners.neural.swin import DIM, TOKENS, TableSwin
+from ml.learners.neural.swin import DIM, TOKENS, BankedDropout, TableSwin
 from ml.learners.neural.tokens import PatchEmbedding
 from ml.model.graph import Branch, join_branches
 from ml.model.predictor import onnxruntime
+from ml.pace import Pace
 from ml.preprocessing.encoding import Encoder
+from ml.training.preparation import prepare_fold
 from tests.synthetic import cohort_of, learner_for, numeric
 
 
@@ -35,21 +38,51 @@ def test_every_network_takes_any_width_and_ends_in_its_output_bias(name, feature
         assert torch.allclose(network(x) - before, torch.arange(7.0).expand(2, 7), atol=1e-3)
 
 
+def randomised(module):
+    for parameter in module.parameters():
+        parameter.data.normal_(std=0.3)
+    return module
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_block_gives_what_timm_s_own_forward_does(shift):
+    torch.manual_seed(0)
+    block, grid = randomised(RowBlock(TOKENS, DIM, shift=shift)), torch.randn(5, 1, TOKENS, DIM)
+    assert torch.allclose(block(grid.view(-1, DIM)).view_as(grid), SwinTransformerBlock.forward(block, grid), atol=1e-5)
+
+
 def test_windows_and_shifts_are_at_work():
     torch.manual_seed(0)
     network = TableSwin([2] * 24, 7, 0.0)
-    assert isinstance(network.stage, SwinTransformerStage)
 
-    def columns_reached(blocks, column):
-        grid = torch.randn(1, 1, TOKENS, DIM, requires_grad=True)
-        blocks(grid)[0, 0, column].square().sum().backward()
-        return (grid.grad[0].abs().sum(dim=(0, 2)) > 1e-12).tolist()
+    def tokens_reached(blocks, token):
+        tokens = torch.randn(TOKENS, DIM, requires_grad=True)
+        blocks(tokens)[token].square().sum().backward()
+        return (tokens.grad.abs().sum(dim=1) > 1e-12).tolist()
 
-    plain, shifted = network.stage.blocks
-    assert columns_reached(plain, 1) == [True, True, False, False]
-    assert columns_reached(shifted, 1) == [False, True, True, False]
-    assert columns_reached(shifted, 0) == [True, False, False, False]  # The mask keeps the ends apart.
-    assert columns_reached(network.stage, 1) == [True] * 4
+    plain, shifted = network.blocks
+    assert tokens_reached(plain, 1) == [True, True, False, False]
+    assert tokens_reached(shifted, 1) == [False, True, True, False]
+    assert tokens_reached(shifted, 0) == [True, False, False, False]  # The mask keeps the ends apart.
+    assert tokens_reached(network.blocks, 1) == [True] * 4
+
+
+def test_two_passes_meet_different_dropout():
+    dropout, x = BankedDropout(400, 0.2), torch.ones(50, 400)
+    assert (dropout(x) != dropout(x)).any(dim=1).float().mean() > 0.9
+    assert ((dropout(x) == 0).float().mean(), dropout(x).mean()) == pytest.approx((0.2, 1), abs=0.03)
+    assert dropout.eval()(x) is x
+
+
+def test_the_swin_is_given_a_step_where_the_outcome_turns():
+    values = np.random.default_rng(0).normal(size=(1500, 3)).round(2)
+    cohort = cohort_of(numeric(values, values[:, 1] > 0.735))
+    learner = learner_for(cohort, epochs=1)
+    encoder = learner.fit(
+        prepare_fold(cohort.schema, cohort.rows, learner.options, 0, Pace()), values[:1], Pace()
+    ).encoder
+    first = -learner.recipe.cuts
+    assert (encoder.source[first], encoder.offset[first]) == (1, pytest.approx(0.735, abs=0.03))
 
 
 def test_every_channel_reaches_exactly_one_patch():

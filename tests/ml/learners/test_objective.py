@@ -89,7 +89,7 @@ def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_unit
     cohort, options = cohort_of(clinic(40), exclude=["ward"]), TrainingOptions()
     fold = prepare_fold(cohort.schema, cohort.rows, options, 0, Pace())
     encoder = fit_encoder(cohort.schema.variables, cohort.rows.values, fold.kept, bins=4)
-    recipe = learner_for(cohort).recipe.model_copy(update={"hidden_share": 0})
+    recipe = learner_for(cohort).recipe.model_copy(update={"hidden_share": 0, "negative_share": 0.5})
     seen = []
     Passes(fold, cohort.rows, encoder, recipe, options, "cpu").batch_loss(
         lambda x: seen.append(x) or x[:, :2], torch.arange(20)
@@ -97,7 +97,9 @@ def test_a_step_runs_the_rows_twice_and_encodes_negatives_made_in_their_own_unit
     filled = fold.imputer.fill(cohort.rows.values[:20])
     assert filled[:, 3:].any()
     negatives = np.hstack([filled[:, :3].max(axis=0) - filled[:, :3], filled[:, 3:]])
-    assert seen[0].numpy() == pytest.approx(np.vstack([encoder(filled), encoder(filled), encoder(negatives)]), abs=1e-5)
+    assert seen[0].numpy() == pytest.approx(
+        np.vstack([encoder(filled), encoder(filled), encoder(negatives)[:10]]), abs=1e-5
+    )
 
 
 class Operations(TorchDispatchMode):
