@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: install demo test lint format
+.PHONY: install demo test lint format gpu
 
 install: .venv/installed
 
@@ -17,6 +17,11 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# With whatever Python has torch. It needs none of the service's packages.
+gpu:
+	$(PYTHON) -m pytest --noconftest tests/ml/learners/test_gpu.py
+	$(PYTHON) -m benchmarks.gpu
 
 lint: install
 	$(BIN)/ruff check .

@@ -13,4 +13,5 @@ from ml.prediction import files
 __all__ = ["datasets", "files", "jobs", "plots", "reports", "stats"]
 
 if __name__ == "__main__":
+    plots.learning_curves([[1, 0.5]])  # The first plot loads fonts and tables, which every child then inherits.
     fork_on_request(isolation.run)

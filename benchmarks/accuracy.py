@@ -12,6 +12,7 @@ from scipy.stats import gmean
 from sklearn.metrics import log_loss, roc_auc_score
 
 from benchmarks import tables
+from benchmarks.ablation import loss_ratio
 from benchmarks.runs import print_table, run_all
 from benchmarks.tables import Source
 from ml.columns.survey import in_natural_order
@@ -44,12 +45,15 @@ def run_fold(source: Source, fold: int) -> dict[str, Any]:
     outcomes = np.array(source.outcomes)
     by_learner = predictor.learner_log_probabilities(inputs.values)
     # What `model: swin` would serve: the same five networks, calibrated alone.
-    swin = fit_blend(crossing.log_probabilities[:1], crossing.unseen.labels)
+    is_swin, shares = np.array(list(crossing.teams)) == "swin", np.array(crossing.shares)
+    swin = fit_blend(crossing.log_probabilities[is_swin], crossing.unseen.labels)
+    others = fit_blend(crossing.log_probabilities[~is_swin], crossing.unseen.labels, shares[~is_swin])
 
     return {
         "labels": [classes.index(outcome) for outcome in outcomes[test]],
         "default": predictor.manifest.blend.probabilities(by_learner),
-        "swin": swin.probabilities(by_learner[:1]),
+        "swin": swin.probabilities(by_learner[is_swin]),
+        "without_swin": others.probabilities(by_learner[~is_swin]),
         "default_blanked": predictor.probabilities(blanked[BLANKED]),
         "reported_auroc": trained.record.performance.metrics["auroc"].value,
         **{
@@ -113,7 +117,10 @@ def report_accuracy(folds: dict[str, list[dict[str, Any]]], peers: dict[str, dic
     ratios["default / catboost, both blanked"] = [
         loss(table, "default_blanked") / loss(table, "catboost_blanked") for table in folds
     ]
-    print_table("Geometric means", ["ratio", "mean"], [(name, float(gmean(each))) for name, each in ratios.items()])
+    summaries = [(name, float(gmean(each)), float(np.median(each))) for name, each in ratios.items()]
+    print_table("Over the tables", ["ratio", "geometric mean", "median"], summaries)
+    paired = [[_pooled(own, name) for name in ("labels", "without_swin", "default")] for own in folds.values()]
+    print_table("Ablation", ["without", "log loss over that with it"], [("the Swin, in the blend", loss_ratio(paired))])
 
 
 def report_honesty(folds: dict[str, list[dict[str, Any]]]) -> None:

@@ -1,11 +1,13 @@
 """A real service for a benchmark to measure."""
 
+import argparse
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -18,6 +20,10 @@ from tests.harness.waiting import until
 def embedded(**settings: object) -> Iterator[Api]:
     with tempfile.TemporaryDirectory() as folder, Deployment(folder, **settings) as deployment:
         yield deployment.serve()
+
+
+def add_released(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--released", type=Path, required=True, help="the `maxminus` command of the last release")
 
 
 def wait_until_idle(server: Process) -> None:

@@ -14,17 +14,19 @@ from pathlib import Path
 from statistics import median
 
 import httpx2
+import numpy as np
 from sklearn.datasets import load_breast_cancer
 
 from benchmarks import service
 from benchmarks.runs import print_table
 from benchmarks.tables import to_csv
+from tests.harness.api import Api
 from tests.harness.servers import free_port
 from tests.harness.waiting import until
 
 SECONDS = 3
-ROUNDS = 9  # The servers take turns, since a shared machine's speed drifts.
-FILE_ROWS = 50_000
+ROUNDS = 5  # The servers take turns, since a shared machine's speed drifts.
+FILE_ROWS = 100_000
 _MILLISECONDS = {"us": 0.001, "ms": 1, "s": 1000}
 
 
@@ -72,17 +74,29 @@ def mlflow_server(python: Path, table: bytes) -> Iterator[str]:
             server.wait()
 
 
+def rows_a_second(api: Api, file: bytes) -> int:
+    service.wait_until_idle(api.server)
+    started = time.monotonic()
+    api.post("/v1/models/wisconsin/batch-predictions", files={"file": ("x.csv", file)}).raise_for_status()
+    return round(FILE_ROWS / (time.monotonic() - started))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--peer-python", type=Path, required=True, help="the Python of an environment with peers/requirements.txt"
     )
+    service.add_released(parser)
     arguments = parser.parse_args()
     wisconsin = load_breast_cancer()
     names, rows = [name.replace(" ", "_") for name in wisconsin.feature_names], wisconsin.data.tolist()
     table = to_csv([*names, "benign"], ([*row, label] for row, label in zip(rows, wisconsin.target, strict=True)))
     patient = dict(zip(names, rows[1], strict=True))
-    file = to_csv(names, (rows[at % len(rows)] for at in range(FILE_ROWS)))
+    # Each row lies between two patients, so that no two cells need be alike.
+    random = np.random.default_rng(0)
+    one, other = wisconsin.data[random.integers(len(rows), size=(2, FILE_ROWS))]
+    between = one + (other - one) * random.random((FILE_ROWS, 1))
+    file = to_csv(names, ([f"{value:.5g}" for value in row] for row in between.tolist()))
 
     with service.embedded() as api:
         dataset = {"id": api.train(table, "wisconsin", target="benign", options={})["dataset_id"]}
@@ -100,9 +114,10 @@ def main() -> None:
         explaining = [
             api.ask("wisconsin", patient, explain=True).raise_for_status().elapsed.total_seconds() for _ in range(10)
         ]
-        started = time.monotonic()
-        api.post("/v1/models/wisconsin/batch-predictions", files={"file": ("x.csv", file)}).raise_for_status()
-        rate = FILE_ROWS / (time.monotonic() - started)
+        rate = rows_a_second(api, file)
+        with service.embedded(command=arguments.released) as released:
+            released.train(table, "wisconsin", target="benign", options={})
+            rate_before = rows_a_second(released, file)
         api.midway(api.submit(dataset, "busy", target="benign", options={"epochs": 100_000}))
         loads["maxminus, while a job trains"] = [load(url, body, api.key) for _ in range(ROUNDS)]
     print_table(
@@ -117,7 +132,8 @@ def main() -> None:
         [
             ("maxminus / MLflow, by round", ratios),
             ("ms to explain", round(1000 * median(explaining))),
-            ("rows a second", round(rate)),
+            ("rows of a file a second", rate),
+            ("the same, released", rate_before),
         ],
     )
 

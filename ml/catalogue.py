@@ -1,4 +1,7 @@
-"""Every learner, by its name in a job's options. This is all that the server knows of them, since it has no torch."""
+"""Every learner, by its name in a job's options. This is all that the server knows of them, since it has no torch.
+
+Stored versions name their learners, so a name that was released stays here.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,20 +24,23 @@ HEAVY = Effort(trains_every_fold=False, forks=False, probe_rows=4, trials=300, r
 
 @dataclass(frozen=True)
 class Entry:
+    title: str
     where: str  # Its `Learner`, within `ml.learners`.
     is_network: bool = False  # Whether the options for networks apply to it.
     effort: Effort = Effort()
 
 
 LEARNERS = {
-    "swin": Entry("neural.swin:SwinLearner", is_network=True),
-    "swin-paper": Entry("neural.comparators:PaperSwinLearner", is_network=True, effort=HEAVY),
-    "transformer": Entry("neural.comparators:TransformerLearner", is_network=True),
-    "resnet50": Entry("neural.comparators:ResNetLearner", is_network=True, effort=HEAVY),
-    "dnn": Entry("neural.comparators:DnnLearner", is_network=True),
-    "mlp": Entry("neural.comparators:MlpLearner", is_network=True),
-    "logistic": Entry("regression:LogisticLearner"),
-    "trees": Entry("trees:TreesLearner"),
+    "swin": Entry("Swin Transformer", "neural.swin:SwinLearner", is_network=True),
+    "swin-paper": Entry(
+        "Swin at the paper's size", "neural.comparators:PaperSwinLearner", is_network=True, effort=HEAVY
+    ),
+    "transformer": Entry("Transformer", "neural.comparators:TransformerLearner", is_network=True),
+    "resnet50": Entry("ResNet50", "neural.comparators:ResNetLearner", is_network=True, effort=HEAVY),
+    "dnn": Entry("Deep network", "neural.comparators:DnnLearner", is_network=True),
+    "mlp": Entry("Small network", "neural.comparators:MlpLearner", is_network=True),
+    "logistic": Entry("Logistic regression", "regression:LogisticLearner"),
+    "trees": Entry("Boosted trees", "trees:TreesLearner"),
 }
 
 # The members of `auto`, and the shares of the blend that they start from.

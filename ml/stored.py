@@ -1,6 +1,7 @@
 """The one reader of what earlier formats stored. Each function brings a JSON document up to the current format.
 
-Every stored document passes through `read` or `up_to_date`, so no other code knows an earlier shape.
+Every stored document passes through `read` or `up_to_date`, so no other code knows an earlier shape. A kind that has
+never changed has no step, and is stored without a mark until it does.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from ml.messages import InputError
 FORMAT = 2
 
 Document = dict[str, Any]
-Kind = Literal["cells", "scored", "manifest", "version"]
+Kind = Literal["cells", "scored", "manifest", "version", "profile", "request", "reading", "validation", "label review"]
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -26,7 +27,7 @@ def up_to_date(kind: Kind, document: Document) -> Document:
     if version not in range(1, FORMAT + 1):
         raise InputError("unknown_format", f"This has format version {version}. Upgrade maxminus to open it.")
     for earlier in range(int(version), FORMAT):
-        document = _STEPS[earlier][kind](document)
+        document = _STEPS[earlier].get(kind, dict)(document)
     return {name: value for name, value in document.items() if name != "format_version"}
 
 

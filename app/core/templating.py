@@ -4,6 +4,8 @@ from datetime import datetime
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from ml.catalogue import LEARNERS
+
 METRIC_NAMES = {
     "auroc": "AUROC",
     "log_loss": "Log loss",
@@ -27,7 +29,7 @@ METRIC_NAMES = {
 def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in packages])
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    jinja.globals["metric_names"] = METRIC_NAMES
+    jinja.globals |= {"metric_names": METRIC_NAMES, "learners": LEARNERS}
     jinja.filters["fixed"] = "{:z.{}f}".format
     jinja.filters |= {"count_of": "{:,}".format, "number": _number, "percent": _percent, "moment": _moment}
     return jinja

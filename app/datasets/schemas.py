@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from app.datasets.tables import Dataset
 from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, FileForm, Label, ReadingIn, example
+from ml import stored
 from ml.columns.profiling import ColumnOverride, ColumnProfile
 from ml.messages import Notice
 from ml.tables.options import Origin
@@ -49,7 +50,7 @@ class DatasetOut(DatasetBrief):
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return cls(**DatasetBrief.model_validate(dataset).model_dump() | dataset.profile)
+        return cls(**DatasetBrief.model_validate(dataset).model_dump() | stored.up_to_date("profile", dataset.profile))
 
 
 class RereadingIn(ReadingIn):

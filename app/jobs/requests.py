@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from app.core.names import Name
+from ml import stored
 from ml.cohort.privacy import redact_request
 from ml.cohort.spec import CohortSpec
 from ml.evaluation.external import ValidationSpec
@@ -38,7 +39,7 @@ class ValidationRequest(ValidationSpec):
     @classmethod
     def of_job(cls, instructions: dict[str, Any] | None) -> Self:
         """They also name the version."""
-        request = instructions or {}
+        request = stored.up_to_date("request", instructions or {})
         return cls.model_validate({name: request[name] for name in cls.model_fields if name in request})
 
     @property

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from app.datasets import service as datasets
 from app.db.context import Scope
 from app.registry.tables import ModelVersion, VersionSource
+from ml import stored
 from ml.evaluation.external import ValidationSpec
 from ml.evaluation.lineage import Source
 
@@ -27,7 +28,7 @@ def sources(session: Session, version: ModelVersion) -> list[Source]:
     return [
         Source(
             each.digests,
-            ValidationSpec.model_validate(each.reading),
+            stored.read(ValidationSpec, "reading", each.reading),
             datasets.stored_table(session, each.dataset_id) if each.dataset_id else None,
         )
         for each in _stored(session, version.id)
@@ -36,7 +37,7 @@ def sources(session: Session, version: ModelVersion) -> list[Source]:
 
 def last_reading(session: Session, version: ModelVersion) -> ValidationSpec:
     """How the table that its own figures are of was read."""
-    return ValidationSpec.model_validate(_stored(session, version.id)[-1].reading)
+    return stored.read(ValidationSpec, "reading", _stored(session, version.id)[-1].reading)
 
 
 def dataset_ids(scope: Scope, *, name: str, version: int) -> set[str | None]:

@@ -120,7 +120,7 @@ def label_review(scope: Scope, *, name: str, version: str) -> LabelReview:
         if found.label_review is None:
             raise NotFoundError("rows_deleted", "This version's row-by-row results were deleted with its dataset.")
         audit.record(session, audit.entry(scope.actor.name, "review_labels", model=name, version=found.version))
-        return LabelReview.model_validate(found.label_review)
+        return stored.read(LabelReview, "label review", found.label_review)
 
 
 def delete_version(scope: Scope, *, name: str, version: str) -> None:

@@ -15,10 +15,11 @@ from matplotlib.ticker import MaxNLocator
 
 from app.reports.evidence import Evidence
 from ml.evaluation.importance import Importance
-from ml.outcomes.performance import Curve, Curves
+from ml.outcomes.performance import ClassPerformance, Curve, Curves
 from ml.types import Floats
 
 TEAL, AMBER, GREY = "#0f6b72", "#b8651b", "#8a949a"
+_QUARTERS = (0, 0.25, 0.5, 0.75, 1)
 
 matplotlib.rcParams.update(
     {
@@ -52,12 +53,13 @@ class Plots:
     forest: Plot | None
 
 
-def plot_evidence(evidence: Evidence) -> Plots:
-    by_class = {
-        each.name: _class_plots(each.curves, each.rows / evidence.performance.rows)
-        for each in evidence.plotted_classes
-        if each.curves
-    }
+def plot_classes(classes: Sequence[ClassPerformance], rows: int) -> dict[str, list[Plot]]:
+    panels = _ClassPanels()
+    return {each.name: panels.draw(each.curves, each.rows / rows) for each in classes if each.curves}
+
+
+def plot_evidence(evidence: Evidence, classes: Sequence[ClassPerformance]) -> Plots:
+    by_class = plot_classes(classes, evidence.performance.rows)
     histories = [each for each in evidence.record.learning_curves if each.training_loss]
     learning = learning_curves([each.validation_loss for each in histories], [each.training_loss for each in histories])
     importance = _importance(evidence.record.importance[:15])
@@ -86,42 +88,52 @@ def missing_map(names: Sequence[str], shares: Floats, rows: int) -> Plot:
     return _finish(axes)
 
 
-def _class_plots(curves: Curves, prevalence: float) -> list[Plot]:
-    roc = _axes("ROC curve", "1 − specificity", "Sensitivity", unit=True)
-    roc.plot([0, 1], [0, 1], ":", color=GREY)
-    _band(roc, curves.roc)
+class _ClassPanels:
+    """One set of axes serves every class, since making axes takes longer than drawing on them."""
 
-    precision = _axes("Precision and recall", "Sensitivity", "Positive predictive value", unit=True)
-    precision.axhline(prevalence, linestyle=":", color=GREY)
-    _band(precision, curves.precision_recall)
+    def __init__(self) -> None:
+        self.roc = _axes("ROC curve", "1 − specificity", "Sensitivity", unit=True)
+        self.precision = _axes("Precision and recall", "Sensitivity", "Positive predictive value", unit=True)
+        self.calibration = _axes("Calibration", "Predicted risk", "Observed share", unit=True)
+        self.decision = _axes("Decision curve", "Risk threshold", "Net benefit")
+        self.risks = _axes("Risks by outcome", "Predicted risk", "Share of rows")
+        for axes in (self.decision, self.risks):
+            axes.set(xlim=(0, 1), xticks=_QUARTERS)
+            axes.yaxis.set_major_locator(MaxNLocator(4))
 
-    calibration, points = _axes("Calibration", "Predicted risk", "Observed share", unit=True), curves.calibration
-    calibration.plot([0, 1], [0, 1], ":", color=GREY)
-    calibration.vlines(points.x, points.low, points.high, color=TEAL, alpha=0.5)
-    calibration.plot(points.x, points.y, "o-", color=TEAL, markersize=3.5, linewidth=1)
+    def draw(self, curves: Curves, prevalence: float) -> list[Plot]:
+        self.roc.plot([0, 1], [0, 1], ":", color=GREY)
+        _band(self.roc, curves.roc)
 
-    decision = _axes("Decision curve", "Risk threshold", "Net benefit")
-    _band(decision, curves.net_benefit, "Model")
-    decision.plot(curves.net_benefit.x, curves.net_benefit_of_treating_all, "--", color=AMBER, label="Treat all")
-    decision.axhline(0, linestyle=":", color=GREY, label="Treat none")
-    decision.set(xlim=(0, 1), ylim=(-0.15 * prevalence, 1.45 * prevalence))
-    decision.legend(loc="upper right")
+        self.precision.plot([0, 1], [prevalence] * 2, ":", color=GREY)
+        _band(self.precision, curves.precision_recall)
 
-    risks = _axes("Risks by outcome", "Predicted risk", "Share of rows")
-    for counts, colour, label in (
-        (curves.risks_without_outcome, GREY, "Others"),
-        (curves.risks_with_outcome, TEAL, "This class"),
-    ):
-        risks.stairs(
-            np.divide(counts, sum(counts)),
-            np.linspace(0, 1, len(counts) + 1),
-            fill=True,
-            color=colour,
-            alpha=0.55,
-            label=label,
-        )
-    risks.legend(loc="upper center")
-    return [_finish(axes) for axes in (roc, precision, calibration, decision, risks)]
+        points = curves.calibration
+        self.calibration.plot([0, 1], [0, 1], ":", color=GREY)
+        self.calibration.vlines(points.x, points.low, points.high, color=TEAL, alpha=0.5)
+        self.calibration.plot(points.x, points.y, "o-", color=TEAL, markersize=3.5, linewidth=1)
+
+        benefit = curves.net_benefit
+        _band(self.decision, benefit, "Model")
+        self.decision.plot(benefit.x, curves.net_benefit_of_treating_all, "--", color=AMBER, label="Treat all")
+        self.decision.plot([0, 1], [0, 0], ":", color=GREY, label="Treat none")
+        self.decision.set_ylim(-0.15 * prevalence, 1.45 * prevalence)
+
+        others, own = (np.divide(each, sum(each)) for each in (curves.risks_without_outcome, curves.risks_with_outcome))
+        edges = np.linspace(0, 1, len(own) + 1)
+        for shares, colour, label in ((others, GREY, "Others"), (own, TEAL, "This class")):
+            self.risks.stairs(shares, edges, fill=True, color=colour, alpha=0.55, label=label)
+        self.risks.set_ylim(0, 1.05 * max(*others, *own))
+
+        if self.decision.get_legend() is None:
+            self.decision.legend(loc="upper right")
+            self.risks.legend(loc="upper center")
+        panels = (self.roc, self.precision, self.calibration, self.decision, self.risks)
+        plots = list(map(_finish, panels))
+        for axes in panels:
+            for artist in (*axes.lines, *axes.collections, *axes.patches):
+                artist.remove()
+        return plots
 
 
 def _forest(evidence: Evidence) -> Plot:
@@ -167,10 +179,13 @@ def _axes(
     # Margins in inches. An automatic layout would take longer than the drawing.
     width, height = size
     axes = Figure(size).add_axes((left / width, 0.5 / height, 1 - (left + 0.15) / width, 1 - 0.85 / height))
-    axes.set_title(title)
+    axes.set_title(title, y=1)
     axes.set(xlabel=x, ylabel=y)
+    # Placed by hand, or matplotlib would measure every tick's label to place them.
+    axes.xaxis.set_label_coords(0.5, -0.3 / (height - 0.85))
+    axes.yaxis.set_label_coords(-0.43 / (width - left - 0.15), 0.5)
     if unit:
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=_QUARTERS, yticks=_QUARTERS)
     return axes
 
 
@@ -190,7 +205,7 @@ def _finish(axes: Axes) -> Plot:
     assert isinstance(axes.figure, Figure)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The reader's browser has the fonts that this machine lacks.
-        FigureCanvasSVG(axes.figure).print_figure(
-            image, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        FigureCanvasSVG(axes.figure).print_svg(  # type: ignore[no-untyped-call]
+            image, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )
     return Plot(axes.get_title("left"), "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())

@@ -21,6 +21,7 @@ from app.registry.records import Recalibration, ValidationSummary, VersionRecord
 from app.registry.tables import ModelVersion, Validation
 from app.reports import work
 from app.reports.evidence import Evidence
+from ml import stored as formats
 from ml.columns.features import Feature
 from ml.columns.profiling import ColumnOverride
 from ml.evaluation import validation as external
@@ -41,7 +42,7 @@ def gather(
         found = registry.find(session, name, version)
         record = registry.record_of(found)
         stored = None if validation_id is None else _find_validation(session, found, validation_id)
-        validation = external.Validation.model_validate(stored.record) if stored else None
+        validation = formats.read(external.Validation, "validation", stored.record) if stored else None
         outcome = record.table.outcome.as_asked(threshold, positive_class)
         is_remeasured = threshold is not None or outcome != record.table.outcome
         scored, table, reading = b"", b"", ValidationSpec()
@@ -81,7 +82,7 @@ def recalibrate(scope: Scope, *, name: str, version: str, validation_id: str) ->
         stored = _find_validation(session, parent, validation_id)
         bundle, scored = blobs.read(session, parent.bundle_id), _scored_rows(session, stored)
         table, reading = datasets.stored_table(session, stored.dataset_id), _reading_of(session, stored)
-        record, validation = registry.record_of(parent), external.Validation.model_validate(stored.record)
+        record, validation = registry.record_of(parent), formats.read(external.Validation, "validation", stored.record)
     task = partial(work.recalibrate, bundle, scored, table, reading)
     result = isolated(task, len(bundle) + len(scored) + len(table))
     summary = ValidationSummary.model_validate(stored.summary)
@@ -138,7 +139,7 @@ def _recalibrated_record(
 def _corrections_of(session: Session, version: ModelVersion, record: VersionRecord) -> dict[str, ColumnOverride]:
     """The record's own lack any missing code that was withheld."""
     instructions = session.scalar(select(Job.instructions).filter_by(id=version.job_id))
-    return (TrainingRequest.model_validate(instructions) if instructions else record.request).columns
+    return (formats.read(TrainingRequest, "request", instructions) if instructions else record.request).columns
 
 
 def _reading_of(session: Session, validation: Validation) -> ValidationSpec:

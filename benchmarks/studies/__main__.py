@@ -3,9 +3,7 @@
 from benchmarks import tables
 from benchmarks.studies import bdr, max_minus, settings
 
-parser = tables.parser(__doc__)
-parser.add_argument("--heavy-seconds", type=float, default=10, help="training time for each trial of a heavy network")
-arguments = parser.parse_args()
+arguments = tables.parser(__doc__).parse_args()
 bdr.run(arguments.data, arguments.results)
-max_minus.run(arguments.data, arguments.results, arguments.heavy_seconds)
+max_minus.run(arguments.data, arguments.results)
 settings.run(arguments.data, arguments.results)

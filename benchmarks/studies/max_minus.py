@@ -13,7 +13,7 @@ from benchmarks.studies.trial import TRIALS, held_out_fifth, run_trial, spread
 
 TABLES = ("pima", "wbc", "dermatology", "hepatitis")  # The last two stand in for the paper's private cohort.
 
-LIGHT: dict[str, dict[str, Any]] = {
+VARIANTS: dict[str, dict[str, Any]] = {
     "DNN": {"model": "dnn", "regularizer": "none"},
     "Transformer": {"model": "transformer", "regularizer": "none"},
     "Swin, plain": {"regularizer": "none"},
@@ -25,11 +25,6 @@ LIGHT: dict[str, dict[str, Any]] = {
     **{f"dropout {dropout}": {"dropout": dropout} for dropout in (0.1, 0.5)},
     **{f"alpha {alpha}": {"alpha": alpha} for alpha in (1, 5)},
 }
-HEAVY: dict[str, dict[str, Any]] = {
-    "ResNet50": {"model": "resnet50", "regularizer": "none"},
-    "paper-size Swin, max-minus": {"model": "swin-paper"},
-}
-HEAVY_TABLES = ("pima", "wbc")
 # Only hepatitis has gaps in booleans, which is where the imputers differ.
 IMPUTERS = {f"{method} imputation": {"imputation": method} for method in ("random", "bayes", "constant")}
 
@@ -38,25 +33,23 @@ def _trial(data: Path, table: str, trial: int, **options: Any) -> dict[str, Any]
     return run_trial(held_out_fifth(tables.load(data, table), trial), trial, **{"model": "swin"} | options)
 
 
-def run(data: Path, folder: Path, heavy_seconds: float) -> None:
-    def runs(variants: dict[str, dict[str, Any]], names: tuple[str, ...], **more: Any) -> dict[str, Any]:
+def run(data: Path, folder: Path) -> None:
+    def runs(variants: dict[str, dict[str, Any]], names: tuple[str, ...]) -> dict[str, Any]:
         return {
-            f"{variant}-{table}-{trial}": partial(_trial, data, table, trial, **options, **more)
+            f"{variant}-{table}-{trial}": partial(_trial, data, table, trial, **options)
             for variant, options in variants.items()
             for table in names
             for trial in TRIALS
         }
 
-    results = run_all(runs(LIGHT, TABLES) | runs(IMPUTERS, ("hepatitis",)), folder / "max-minus")
-    results |= run_all(runs(HEAVY, HEAVY_TABLES, seconds=heavy_seconds), folder / "heavy", processes=1)
+    results = run_all(runs(VARIANTS, TABLES) | runs(IMPUTERS, ("hepatitis",)), folder / "max-minus")
 
     def figures(variant: str, table: str, name: str) -> list[Any]:
         return [results[f"{variant}-{table}-{trial}"][name] for trial in TRIALS]
 
     for name in ("log_loss", "accuracy", "macro_f1"):
-        for variants, names in ((LIGHT, TABLES), (HEAVY, HEAVY_TABLES)):
-            rows = [(variant, *(spread(figures(variant, table, name)) for table in names)) for variant in variants]
-            print_table(name, ["variant", *names], rows)
+        rows = [(variant, *(spread(figures(variant, table, name)) for table in TABLES)) for variant in VARIANTS]
+        print_table(name, ["variant", *TABLES], rows)
     rows = [
         (variant, *(spread(figures(variant, "hepatitis", name)) for name in ("log_loss", "accuracy", "macro_f1")))
         for variant in ("Swin, max-minus", *IMPUTERS)
@@ -65,7 +58,7 @@ def run(data: Path, folder: Path, heavy_seconds: float) -> None:
 
     figure = Figure((11, 2.8), layout="constrained")
     for axes, table in zip(figure.subplots(1, len(TABLES)), TABLES, strict=True):
-        for variant in list(LIGHT)[:5]:
+        for variant in list(VARIANTS)[:5]:
             curves = [history["training_loss"] for history in figures(variant, table, "history")]
             shared = np.array([curve[: min(map(len, curves))] for curve in curves])  # Until the first trial stops.
             epochs, mean, deviation = np.arange(shared.shape[1]) + 1, shared.mean(axis=0), shared.std(axis=0, ddof=1)

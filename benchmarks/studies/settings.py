@@ -27,7 +27,8 @@ def _a_quarter(rows: Rows) -> Rows:
 def _with_wrong_labels(rows: Rows) -> Rows:
     random, classes = np.random.default_rng(0), rows.labels.max() + 1
     steps = random.integers(1, classes, len(rows)) * (random.random(len(rows)) < 0.1)
-    return replace(rows, labels=(rows.labels + steps) % classes)
+    wrong = (rows.labels + steps) % classes
+    return replace(rows, labels=wrong, strata=wrong)
 
 
 # What each does to the training rows, and its options.

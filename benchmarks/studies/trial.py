@@ -1,7 +1,5 @@
 """One trial as the papers run it: a single uncalibrated network, scored on rows that it never saw."""
 
-import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -47,14 +45,12 @@ def given_split(train: Source, test: Source, healthy_class: str) -> Split:
     return Split(schema, cohort.rows, read_external(schema, read_table(test.csv()), ValidationSpec()).rows)
 
 
-def run_trial(
-    split: Split, trial: int, *, kept: Flags | None = None, seconds: float = math.inf, **chosen: Any
-) -> dict[str, Any]:
+def run_trial(split: Split, trial: int, *, kept: Flags | None = None, **chosen: Any) -> dict[str, Any]:
     options = TrainingOptions(**chosen)
     fold = prepare_fold(split.schema, split.train, options, trial, Pace())
     fold = fold if kept is None else replace(fold, kept=kept)
     learner, test = load(options.model)(options.model, options, split.schema, len(fold.rows)), split.test
-    member = learner.fit(fold, test.values, Pace(deadline=time.monotonic() + seconds))
+    member = learner.fit(fold, test.values, Pace())
     scored = Scored(test.numbers, test.labels, test.groups, softmax(member.logits.astype(float), axis=1))
     figures = split.schema.outcome.headline(scored)(np.ones(len(test)))
     result: dict[str, Any] = {name: float(value) for name, value in figures.items()}

@@ -93,7 +93,10 @@ def _role_of_numbers(survey: Survey, mostly_unique: bool) -> Role | None:
     values = np.array([scan.under(".") for scan in survey.scans.values()])
     low, high = values.min(), values.max()
     # Heart rates can also be a run of whole numbers, but not one that starts at 1 or in the thousands.
-    is_run = high - low < 1.5 * len(values) and (0 <= low <= 1 or low >= 1000 or (low > 1 and len(values) > 250))
+    has_few_holes = high - low < 1.5 * len(values)
+    starts_like_a_count = 0 <= low <= 1 or low >= 1000
+    is_too_long_for_a_measure = low > 1 and len(values) > 250
+    is_run = has_few_holes and (starts_like_a_count or is_too_long_for_a_measure)
     is_long = low >= 10**5 and high < 10 * low and np.mean(values % 10 == 0) < 0.5
     if mostly_unique:
         return "record" if is_run or is_long else None

@@ -91,12 +91,10 @@ def _is_graded(survey: Survey) -> bool:
     graded = {text: value for text in survey.folded if (value := grades.grade(text)) is not None}
     pluses = {value for text, value in graded.items() if grades.has_plus(text)}
     # 0, 1, 2 and 3+ count up to a limit, and - and + are two categories.
-    has_order = len(pluses) > 1 or (bool(pluses) and 0.5 in graded.values())
-    has_order = has_order or (
-        bool(pluses)
-        and any(text[-1] == "+" and len(text) > 1 for text in graded)
-        and not survey.scans.keys() >= graded.keys()
-    )
+    has_trace = 0.5 in graded.values()
+    has_words = not survey.scans.keys() >= graded.keys()  # Such as neg, or a lone dash.
+    has_counted_plus = any(len(text) > 1 and text.endswith("+") for text in graded)
+    has_order = len(pluses) > 1 or (len(pluses) == 1 and (has_trace or (has_words and has_counted_plus)))
     others = survey.folded.keys() - graded.keys() - survey.unrecorded
     return has_order and not others & survey.scans.keys() and survey.rows_of(others) <= survey.present / 20
 
@@ -121,7 +119,9 @@ def _lack_a_year(name: str, written: list[tuple[str, str]]) -> bool:
     if names_a_pressure(name) or not written or not all(part.isdecimal() for pair in written for part in pair):
         return False
     sides = [{int(pair[side]) for pair in written} for side in (0, 1)]
-    return any(len(side) > 1 and side <= set(range(1, 13)) for side in sides) and all(len(side) > 1 for side in sides)
+    both_vary = all(len(side) > 1 for side in sides)
+    one_is_months = any(side <= set(range(1, 13)) for side in sides)
+    return both_vary and one_is_months
 
 
 def _is_number(survey: Survey) -> bool:

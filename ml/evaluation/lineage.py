@@ -69,7 +69,9 @@ def leave_out_seen(schema: Schema, external: ExternalRows, sources: Sequence[Sou
     shared, left = int(seen.sum()), int((~seen).sum())
     if shared:
         is_little = left < min(_FEWEST_LEFT, shared) or len(np.unique(rows.strata[~seen])) < 2
-        if is_little or (left < _LEAST_SHARE_LEFT * len(rows) and (altered & ~exact).sum() > left / 10):
+        is_a_small_share = left < _LEAST_SHARE_LEFT * len(rows)
+        may_be_missed_copies = (altered & ~exact).sum() > left / 10
+        if is_little or (is_a_small_share and may_be_missed_copies):
             raise InputError(
                 "not_external",
                 f"{shared:,} of the {len(rows):,} rows are of patients that this version was trained or recalibrated "

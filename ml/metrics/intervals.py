@@ -23,7 +23,8 @@ def newcombe(auroc: float, cases: int, controls: int) -> Estimate:
 
     def excess(truth: float) -> float:
         shape = (1 - truth) / (2 - truth) + truth / (1 + truth)
-        return float((auroc - truth) ** 2 - Z**2 * truth * (1 - truth) * (1 + others * shape) / (cases * controls))
+        variance = truth * (1 - truth) * (1 + others * shape) / (cases * controls)
+        return float((auroc - truth) ** 2 - Z**2 * variance)
 
     inside = min(max(auroc, 1e-9), 1 - 1e-9)
     low = brentq(excess, 0, inside) if auroc > 1e-9 else 0

@@ -42,14 +42,19 @@ def read_delimited(lines: Iterator[str], options: ReadOptions) -> Table:
 def _choose_delimiter(head: list[str]) -> str:
     regular = {candidate: _regularity(head, candidate) for candidate in DELIMITERS}
     best = max(DELIMITERS, key=lambda candidate: regular[candidate][0])
-    lines, cells = _regularity(head, " ")
-    # Spaces are also in names and between a date and its time, so they must be the only thing that parts the cells.
-    is_quoted = bool(head) and '" "' in head[0]
-    header_cells = len(head[0].split()) if head else 0
-    is_spaced = lines > 2 * regular[best][0] or not any(each in "".join(head[:1]) for each in DELIMITERS)
-    if lines > 0.9 * (len(head) - 2) and is_spaced and (is_quoted or (cells > 2 and cells - header_cells in (0, 1))):
+    if head and _is_parted_by_spaces(head, other_lines=regular[best][0]):
         return " "
     return best if regular[best][0] else ","
+
+
+def _is_parted_by_spaces(head: list[str], other_lines: int) -> bool:
+    """Spaces are also in names and between a date and its time, so nothing else may part the lines as well."""
+    lines, cells = _regularity(head, " ")
+    nearly_all_agree = lines > 0.9 * (len(head) - 2)
+    has_no_rival = lines > 2 * other_lines or not any(delimiter in head[0] for delimiter in DELIMITERS)
+    has_quoted_names = '" "' in head[0]
+    header_fits = cells > 2 and cells - len(head[0].split()) in (0, 1)
+    return nearly_all_agree and has_no_rival and (has_quoted_names or header_fits)
 
 
 def _regularity(head: list[str], delimiter: str) -> tuple[int, int]:

@@ -84,11 +84,12 @@ def _is_one_header(filled: Sequence[Record], top: int, merges: Sequence[Merge], 
     tops, bottoms = ([pair[side] for pair in pairs if pair[side]] for side in (0, 1))
     if is_below:
         first = next(at for at, (name, _) in enumerate(pairs) if name)
-        needs_lower = any(own and not group for group, own in pairs[first:]) or len(set(tops)) < len(tops)
-        are_names = any(not _as_unit(own) for own in bottoms) or any(own and not group for group, own in pairs[first:])
-        return needs_lower and are_names and under.for_header > 0
-    needs_upper = any(group and not own for group, own in pairs) or len(set(bottoms)) < len(bottoms)
-    return needs_upper and len(tops) > 1
+        if any(own and not group for group, own in pairs[first:]):  # A name that only the lower row gives.
+            return under.for_header > 0
+        upper_repeats, are_units = len(set(tops)) < len(tops), all(map(_as_unit, bottoms))
+        return upper_repeats and not are_units and under.for_header > 0
+    lower_has_blanks, lower_repeats = any(group and not own for group, own in pairs), len(set(bottoms)) < len(bottoms)
+    return (lower_has_blanks or lower_repeats) and len(tops) > 1
 
 
 def _joined(records: Sequence[Record], merges: Sequence[Merge]) -> Heading:

@@ -12,6 +12,7 @@ from app.registry import lineage
 from app.registry import service as registry
 from app.registry.records import VersionRecord
 from app.registry.tables import ModelVersion
+from ml import stored
 from ml.evaluation.external import ValidationSpec
 from ml.training.result import Trained
 from worker.orders import TrainingOrder
@@ -19,7 +20,9 @@ from worker.orders import TrainingOrder
 
 def order(session: Session, job: Job, settings: Settings) -> TrainingOrder:
     table = datasets.stored_table(session, job.dataset_id)
-    return TrainingOrder(job.id, table, TrainingRequest.model_validate(job.instructions), settings.limits)
+    return TrainingOrder(
+        job.id, table, stored.read(TrainingRequest, "request", job.instructions or {}), settings.limits
+    )
 
 
 def contents(trained: Trained) -> list[bytes]:
@@ -28,7 +31,7 @@ def contents(trained: Trained) -> list[bytes]:
 
 def store(session: Session, job: Job, trained: Trained, scored_id: str, bundle_id: str) -> None:
     dataset = session.get_one(Dataset, job.dataset_id)
-    request = TrainingRequest.model_validate(job.request)
+    request = stored.read(TrainingRequest, "request", job.request)
     record = VersionRecord(
         **dict(trained.record), request=request, dataset_name=dataset.name, dataset_sha256=dataset.sha256
     )

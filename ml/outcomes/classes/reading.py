@@ -90,8 +90,10 @@ def _check_counts(survey: Survey, rows: dict[str, int], limits: Limits) -> None:
     rare = [name for name in by_size if rows[name] < FEWEST_ROWS]
     if len(rows) < 2:
         raise InputError("one_class", f"{column} needs two classes or more. Its rows: {counts or 'none'}.")
-    numeric = len(survey.scans) > 0.9 * len(survey.folded)
-    if numeric and ((len(rows) > 10 and len(rare) > len(rows) / 3) or (len(rows) > 20 and not survey.are_whole)):
+    is_numeric = len(survey.scans) > 0.9 * len(survey.folded)
+    has_many_rare_values = len(rows) > 10 and len(rare) > len(rows) / 3
+    has_many_fractions = len(rows) > 20 and not survey.are_whole
+    if is_numeric and (has_many_rare_values or has_many_fractions):
         raise InputError(
             "continuous_outcome",
             f"{column} has {len(rows):,} different numbers, so it is a continuous outcome, and maxminus predicts "

@@ -38,7 +38,7 @@ def test_the_blend_predicts_a_syndrome_for_a_patient_with_gaps(api):
     prediction = api.predict("证型", patient | {"age": 60, "thirst": None})
     assert prediction["label"] == "blood stasis"
     assert prediction["imputed"] == ["duration_years", "thirst"]
-    assert sum(prediction["probabilities"].values()) == pytest.approx(1)
+    assert prediction["probabilities"]["blood stasis"] > 0.6
 
 
 def test_a_file_is_scored_as_its_patients_are_one_by_one(api):
