@@ -20,9 +20,10 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port
 @commands.command()
 def serve(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Run the API and the web pages, and a worker too unless MAXMINUS_BROKER_URL is set."""
-    from maxminus import running, serving
+    from app.core.settings import load_settings
+    from maxminus import serving
 
-    serving.serve(running.load_settings(data_dir), host, port)
+    serving.serve(load_settings(data_dir), host, port)
 
 
 @commands.command()
@@ -31,36 +32,38 @@ def worker(
     data_dir: DataDir = None,
 ) -> None:
     """Run jobs from MAXMINUS_BROKER_URL, one at a time."""
+    from app.core.settings import load_settings
     from maxminus import running
 
-    (running.check_worker if check else running.work)(running.load_settings(data_dir))
+    (running.check_worker if check else running.work)(load_settings(data_dir))
 
 
 @commands.command()
 def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Serve, train on two example tables, predict for a patient, and keep serving."""
     from app.cli.demo import run_demo
-    from maxminus import running, serving
+    from app.core.settings import load_settings
+    from maxminus import serving
 
-    serving.serve(running.load_settings(data_dir), host, port, when_ready=run_demo)
+    serving.serve(load_settings(data_dir), host, port, when_ready=run_demo)
 
 
 @commands.command()
 def backup(file: Path, data_dir: DataDir = None) -> None:
     """Copy the embedded database to a new file. The service may be running."""
+    from app.core.settings import load_settings
     from app.db import backups
-    from maxminus import running
 
-    backups.back_up(running.load_settings(data_dir).database, file)
+    backups.back_up(load_settings(data_dir).database, file)
 
 
 @commands.command()
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None) -> None:
     """Put a backup into a data folder that has no database."""
+    from app.core.settings import load_settings
     from app.db import backups
-    from maxminus import running
 
-    backups.restore(file, running.load_settings(data_dir).database)
+    backups.restore(file, load_settings(data_dir).database)
 
 
 def cli() -> None:

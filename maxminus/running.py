@@ -5,7 +5,6 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from app import tables  # noqa: F401  Foreign keys are found by name.
 from app.core.broker import Broker
@@ -16,10 +15,6 @@ from app.db.engine import connect
 from app.jobs import fleet
 from ml.messages import ExplainedError
 from worker.consumer import consuming
-
-
-def load_settings(data_dir: Path | None) -> Settings:
-    return Settings() if data_dir is None else Settings(data_dir=data_dir)
 
 
 def work(settings: Settings) -> None:

@@ -44,7 +44,7 @@ LEARNERS = {
 }
 
 # The members of `auto`, and the shares of the blend that they start from.
-BLEND_SHARES = {"swin": 0.3, "logistic": 0.15, "trees": 0.55}
+BLEND_SHARES = {"swin": 0.4, "logistic": 0.1, "trees": 0.5}
 BASELINE = "logistic"  # What a blend must beat to be worth its complexity.
 
 if TYPE_CHECKING:

@@ -46,3 +46,7 @@ class Settings(BaseSettings, Limits):
     @property
     def key_file(self) -> Path:
         return folders.key_file(self.data_dir)
+
+
+def load_settings(data_dir: Path | None) -> Settings:
+    return Settings() if data_dir is None else Settings(data_dir=data_dir)

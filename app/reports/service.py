@@ -1,6 +1,7 @@
 """A version's evidence: its own figures or an external validation's, at any threshold and by subgroup."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from sqlalchemy import select
@@ -54,18 +55,21 @@ def gather(
             reading = _reading_of(session, stored) if stored else lineage.last_reading(session, found)
             corrections = _corrections_of(session, found, record)
 
-    performance = (validation or record).performance
-    if is_remeasured:
-        performance = isolated(partial(work.measure_again, scored, outcome), len(scored))
-    by_subgroup = []
-    if subgroups:
-        known: dict[str, Feature | ColumnOverride] = {**corrections}
-        known |= {feature.name: feature for feature in record.table.features}
-        readings = {column: known.get(column, ColumnOverride()) for column in subgroups}
-        task = partial(work.measure_by, table, record.table, reading, readings, scored, outcome)
-        by_subgroup = isolated(task, len(table) + len(scored))
-    validated_on = ValidationSummary.model_validate(stored.summary) if stored else None
+    performance, by_subgroup = (validation or record).performance, []
     event = outcome.summary["positive_class"]
+    with ThreadPoolExecutor(1) as thread:  # Both at once, where both are asked for.
+        if is_remeasured:
+            before = performance if event == record.table.outcome.positive_class else None
+            again = thread.submit(isolated, partial(work.measure_again, scored, outcome, before), len(scored))
+        if subgroups:
+            known: dict[str, Feature | ColumnOverride] = {**corrections}
+            known |= {feature.name: feature for feature in record.table.features}
+            readings = {column: known.get(column, ColumnOverride()) for column in subgroups}
+            task = partial(work.measure_by, table, record.table, reading, readings, scored, outcome)
+            by_subgroup = isolated(task, len(table) + len(scored))
+        if is_remeasured:
+            performance = again.result()
+    validated_on = ValidationSummary.model_validate(stored.summary) if stored else None
     return Evidence(name, found.version, record, event, performance, by_subgroup, validation, validated_on)
 
 

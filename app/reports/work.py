@@ -16,8 +16,10 @@ from ml.prediction.inputs import with_earlier_values
 from ml.tables.table import Table
 
 
-def measure_again(scored: bytes, outcome: Outcome) -> Performance:
-    return outcome.measure(Scored.from_bytes(scored))
+def measure_again(scored: bytes, outcome: Outcome, before: Performance | None) -> Performance:
+    """`before` is of the same event. Its curves stand, since no threshold moves them."""
+    performance = outcome.measure(Scored.from_bytes(scored), with_curves=before is None)
+    return performance.with_curves_of(before) if before else performance
 
 
 def measure_by(

@@ -81,10 +81,12 @@ class TreesLearner(Learner):
 
 def _schedule(rows: int, classes: int) -> tuple[int, int, float]:
     """The rounds, the depth and the learning rate. A fixed number of rounds leaves every row to train on."""
-    rounds = 250 if classes <= 3 else 150  # A round costs more with each class.
-    depth = 6 if rows >= 1_000 and classes <= 3 else 5
+    is_small = rows < 1_000
+    rounds = 250 if classes <= 3 or is_small else 150  # A round costs more with each class.
+    depth = 5 if is_small or classes > 3 else 6
     # The rate times the rounds. CatBoost's own default also rises with the rows.
-    distance = (9 if classes == 2 else 45) * (rows / 500) ** 0.4 * (1 if depth == 6 else 1.15)
+    first_distance = 9 if classes == 2 else 45
+    distance = first_distance * (rows / 500) ** 0.4 * (0.92 if is_small else 1)
     return rounds, depth, min(distance, 50 if rows > 10_000 else 100) / rounds
 
 

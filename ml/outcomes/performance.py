@@ -1,5 +1,7 @@
 """How well probabilities match outcomes: the figures and the curves, each with its interval."""
 
+from typing import Self
+
 from ml.metrics.bootstrap import Estimate
 from ml.types import Frozen
 
@@ -42,3 +44,8 @@ class Performance(Frozen):
     by_class: list[ClassPerformance]
     confusion_matrix: list[list[int]]
     """Observed classes down and predicted classes across, in the order of the model's classes."""
+
+    def with_curves_of(self, other: Self) -> Self:
+        pairs = zip(self.by_class, other.by_class, strict=True)
+        by_class = [own.model_copy(update={"curves": theirs.curves}) for own, theirs in pairs]
+        return self.model_copy(update={"by_class": by_class})

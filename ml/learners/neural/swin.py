@@ -72,8 +72,10 @@ class SwinLearner(NetworkLearner):
         return {
             "bins": min(16, max(3_000 // len(self.schema.variables), 2)),
             "cuts": min(max((rows - 600) // 20, 0), 64),
-            "relevance_power": round(1.3 - 0.65 * fading, 3),
-            "sparsity": round(4e-4 * fading**2, 7),
+            "relevance_power": round(1.3 - 0.75 * fading, 3),
+            "dropout": round(max(0.3 * fading, 0.02), 3),
+            "hidden_share": round(0.07 + 0.23 * fading, 3),
+            "sparsity": round(6e-4 * fading**2, 7),
             "negative_share": 0.25,
             "batch_size": 128 if rows < 1_500 else 256 if rows < 20_000 else 1_024,
             "learning_rate": round(5e-3 + 12.5e-3 * fading, 5),
