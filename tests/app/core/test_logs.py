@@ -3,7 +3,7 @@ import sys
 
 SCRIPT = """
 import logging, os, warnings
-from app import logs
+from app.core import logs
 logs.guard_cells()
 cell = "ZQX-" + "secret"
 warnings.warn(f"odd value {cell}")
