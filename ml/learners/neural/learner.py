@@ -73,6 +73,7 @@ class NetworkLearner(Learner):
         return 0.0
 
     def graph(self) -> onnx.GraphProto:
+        torch.set_num_threads(1)  # With more, a fork would wait for ever on threads that only its parent has.
         return export_graph(self.build(), sum(self.widths))
 
     def fit(self, fold: Fold, queries: Floats, pace: Pace) -> Member:

@@ -189,3 +189,18 @@ def test_a_bundle_holds_no_row_or_path_and_predicts_without_torch(default, tmp_p
 def test_options_that_make_no_sense_together_are_refused(options, reason):
     with pytest.raises(ValidationError, match=reason):
         TrainingOptions(**options)
+
+
+def test_a_process_whose_torch_has_used_threads_can_still_fork_to_train():
+    script = """
+import numpy as np, torch
+from ml.options import TrainingOptions
+from ml.training.pipeline import train_model
+from tests.synthetic import cohort_of, numeric
+torch.set_num_threads(2)
+torch.ones(500, 500) @ torch.ones(500, 500)
+cohort = cohort_of(numeric(np.random.default_rng(0).normal(size=(65, 750)), np.arange(65) % 2))
+train_model(cohort, TrainingOptions(model="swin", epochs=1), processes=2)
+"""
+    # A deadlock never ends. `timeout` ends the forks too.
+    assert subprocess.run(["timeout", "300", sys.executable, "-c", script]).returncode == 0
