@@ -48,6 +48,7 @@ class Population(nn.Module):
 
 
 def select_features(schema: Schema, rows: Rows, imputer: Imputer, seed: int, pace: Pace) -> Flags:
+    torch.set_num_threads(1)  # It runs in a fork, which has none of its parent's threads.
     random = np.random.default_rng(seed)
     fitness = _Fitness(schema, rows, imputer, seed)
     features = len(schema.variables)
