@@ -43,11 +43,11 @@ def run_fold(source: Source, fold: int) -> dict[str, Any]:
     draws = _draws(source, fold)[:, [frame.columns.get_loc(each.column) for each in cohort.schema.variables]]
     blanked = {share: np.where(draws < share, np.nan, inputs.values) for share in SETS_BLANKED}
     outcomes = np.array(source.outcomes)
-    by_learner = predictor.learner_log_probabilities(inputs.values)
+    by_learner = predictor.learner_scores(inputs.values)
     # What `model: swin` would serve: the same five networks, calibrated alone.
     is_swin, shares = np.array(list(crossing.teams)) == "swin", np.array(crossing.shares)
-    swin = fit_blend(crossing.log_probabilities[is_swin], crossing.unseen.labels)
-    others = fit_blend(crossing.log_probabilities[~is_swin], crossing.unseen.labels, shares[~is_swin])
+    swin = fit_blend(crossing.scores[is_swin], crossing.unseen.labels)
+    others = fit_blend(crossing.scores[~is_swin], crossing.unseen.labels, shares[~is_swin])
 
     return {
         "labels": [classes.index(outcome) for outcome in outcomes[test]],

@@ -27,6 +27,7 @@ class Entry:
     title: str
     where: str  # Its `Learner`, within `ml.learners`.
     is_network: bool = False  # Whether the options for networks apply to it.
+    is_regression: bool = False  # Each kind of outcome has one.
     effort: Effort = Effort()
 
 
@@ -39,13 +40,13 @@ LEARNERS = {
     "resnet50": Entry("ResNet50", "neural.comparators:ResNetLearner", is_network=True, effort=HEAVY),
     "dnn": Entry("Deep network", "neural.comparators:DnnLearner", is_network=True),
     "mlp": Entry("Small network", "neural.comparators:MlpLearner", is_network=True),
-    "logistic": Entry("Logistic regression", "regression:LogisticLearner"),
+    "logistic": Entry("Logistic regression", "regression:RegressionLearner", is_regression=True),
+    "cox": Entry("Cox regression", "regression:RegressionLearner", is_regression=True),
+    "linear": Entry("Linear regression", "regression:RegressionLearner", is_regression=True),
     "trees": Entry("Boosted trees", "trees:TreesLearner"),
 }
 
-# The members of `auto`, and the shares of the blend that they start from.
-BLEND_SHARES = {"swin": 0.4, "logistic": 0.1, "trees": 0.5}
-BASELINE = "logistic"  # What a blend must beat to be worth its complexity.
+BLENDED = ("swin", "logistic", "trees")  # In `auto`, though the regression is that of the kind of outcome.
 
 if TYPE_CHECKING:
     LearnerName = str

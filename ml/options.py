@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ml.catalogue import BLEND_SHARES, LEARNERS, LearnerName, ModelName
+from ml.catalogue import BLENDED, LEARNERS, Effort, ModelName, effort_of
 from ml.types import Frozen
 
 Regularizer = Literal["max-minus", "in-batch", "random", "r-drop", "none"]
@@ -17,7 +17,7 @@ _NETWORK_OPTIONS = ("regularizer", "negative_loss", "alpha", "dropout", "epochs"
 
 class TrainingOptions(Frozen):
     model: ModelName = "auto"
-    """`auto` blends the Swin with logistic regression and boosted trees."""
+    """`auto` blends the Swin with boosted trees and the outcome's regression: `logistic`, `cox` or `linear`."""
     regularizer: Regularizer = "max-minus"
     """How negatives are made. `r-drop` makes none, and `none` is plain cross-entropy."""
     negative_loss: NegativeLoss = "mse"
@@ -42,9 +42,12 @@ class TrainingOptions(Frozen):
     """Stop training in time to register the best model so far."""
 
     @property
-    def shares(self) -> dict[LearnerName, float]:
-        """The learners to train, and the share of the blend that each starts from."""
-        return BLEND_SHARES if self.model == "auto" else {self.model: 1.0}
+    def _learners(self) -> tuple[str, ...]:
+        return BLENDED if self.model == "auto" else (self.model,)
+
+    @property
+    def effort(self) -> Effort:
+        return effort_of(self._learners)
 
     @property
     def uses_negatives(self) -> bool:
@@ -54,7 +57,7 @@ class TrainingOptions(Frozen):
     def _refuse_contradictions(self) -> Self:
         fields = type(self).model_fields
         changed = [name for name in _NETWORK_OPTIONS if getattr(self, name) != fields[name].default]
-        networks = [LEARNERS[name].is_network for name in self.shares]
+        networks = [LEARNERS[name].is_network for name in self._learners]
         if changed and not any(networks):
             raise ValueError(f"`{changed[0]}` applies to networks, and model {self.model} is not one")
         if self.cleaning == "bdr-classic" and networks != [True]:

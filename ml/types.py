@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+Labels = NDArray[Any]  # What happened to each row, in the form that its kind of outcome has.
 
 _Collection = TypeVar("_Collection")
 FailFast = Annotated[_Collection, Field(fail_fast=True)]  # Or a million bad items would make a million errors.

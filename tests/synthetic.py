@@ -80,3 +80,46 @@ def cohort_of(columns, /, target="outcome", **spec):
 def learner_for(cohort, **chosen):
     options = TrainingOptions(**{"model": "swin"} | chosen)
     return load(options.model)(options.model, options, cohort.schema, len(cohort.rows))
+
+
+TIME_TO_EVENT = {
+    "kind": "time_to_event",
+    "time": "days",
+    "event": ["relapse"],
+    "censored": ["well"],
+    "competing": ["died"],
+    "horizons": [365, 1000],
+}
+GRADES = ["none", "mild", "moderate", "severe"]
+OUTCOMES = {
+    "time_to_event": TIME_TO_EVENT,
+    "number": {"kind": "number"},
+    "ordered": {"kind": "ordered", "order": GRADES},
+    "labels": {"kind": "labels"},
+}
+
+
+def of_kind(kind, rows=300, seed=0, shift=0.0):
+    """The clinic's columns, with an outcome of that kind that rises with age and crp. A smoker's number varies more."""
+    columns, random = clinic(rows, seed), np.random.default_rng([seed, 1])
+    age, crp = np.array(columns["age"]), np.array([10 if each is None else each for each in columns["crp"]])
+    smoker = np.array(columns["smoker"]) == "yes"
+    severity = (age - 60) / 20 + (crp - 10) / 12 + shift
+    if kind == "time_to_event":
+        ends = [
+            random.exponential(1500 * np.exp(-severity)),
+            random.exponential(4000, rows),
+            random.uniform(0, 3000, rows),
+        ]
+        status = np.array(["relapse", "died", "well"])[np.argmin(ends, axis=0)]
+        return columns | {"days": np.min(ends, axis=0).astype(int).tolist(), "outcome": status.tolist()}
+    if kind == "number":
+        values = 100 + 10 * severity + random.normal(size=rows) * np.where(smoker, 12, 3)
+        return columns | {"outcome": values.round(1).tolist()}
+    if kind == "ordered":
+        grades = np.digitize(1.5 * severity + random.logistic(size=rows), [-1.5, 0, 1.5])
+        return columns | {"outcome": np.array(GRADES)[grades].tolist()}
+    logits = {"damp heat": 1.5 * severity, "blood stasis": 3 * smoker - 1.5 + shift, "qi deficiency": -severity - 1}
+    has = {name: logit + random.logistic(size=rows) > 0 for name, logit in logits.items()}
+    lists = [random.permutation([name for name in has if has[name][row]]) for row in range(rows)]
+    return columns | {"outcome": ["; ".join(each) or "none" for each in lists]}

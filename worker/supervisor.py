@@ -21,7 +21,7 @@ from app.db.engine import is_full
 from app.jobs import fleet
 from app.jobs import states as job_states
 from app.jobs.states import Claim
-from ml.catalogue import BLEND_SHARES
+from ml.catalogue import BLENDED
 from ml.learners.hardware import Card, Hardware
 from ml.messages import ExplainedError
 from worker import ledger, process
@@ -46,7 +46,7 @@ class Supervisor:
         self.stopping = threading.Event()
         self._lease = timedelta(seconds=context.settings.lease_seconds)
         self._busy = threading.Lock()
-        self._launcher = Launcher("worker.launcher", arguments=BLEND_SHARES if context.settings.preload else ())
+        self._launcher = Launcher("worker.launcher", arguments=BLENDED if context.settings.preload else ())
         self._hardware: Hardware | None = None
         self._card: Card | None = None
         self._is_examined = threading.Event()

@@ -85,6 +85,12 @@ def job_fields(text: str) -> dict[str, Any]:
         raise ExplainedError("invalid_request", "--job must be a JSON object.") from None
 
 
+def outcome_of(kind: str | None, order: list[str] | None, of_times: dict[str, Any]) -> dict[str, Any] | None:
+    given = {name: value for name, value in {"order": order, **of_times}.items() if value is not None}
+    implied = "ordered" if order else "time_to_event" if given else None
+    return {"kind": kind or implied, **given} if kind or implied else None
+
+
 def job_request(file: Path, given: dict[str, Any], options: list[str], more: str) -> dict[str, Any]:
     request = job_fields(more)
     request.setdefault("name", suggested_name(file.name.split(".")[0]))

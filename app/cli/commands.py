@@ -34,10 +34,18 @@ OutputFile = Annotated[
 ]
 
 
+def _of_times(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="A time to an event")
+
+
 @commands.command()
 def train(
     file: InputFile,
     target: Annotated[str, typer.Option(help="The column that holds the outcome.")],
+    kind: Annotated[
+        Literal["classes", "time_to_event", "number", "ordered", "labels"] | None,
+        typer.Option(help="The kind of outcome. By default classes, or what --event or --order implies."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The model's name. By default the file's.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A column not to train on. Repeat for more.")] = None,
     group: Annotated[str | None, typer.Option(help="The column that identifies a patient.")] = None,
@@ -46,6 +54,15 @@ def train(
         str | None, typer.Option(help="The column of dates. The latest patients are also left out.")
     ] = None,
     positive_class: Annotated[str | None, typer.Option(help="Of two classes, the event.")] = None,
+    time: Annotated[str | None, _of_times("The column that says how long a patient was followed.")] = None,
+    start: Annotated[str | None, _of_times("Or the column of dates on which follow-up began.")] = None,
+    end: Annotated[str | None, _of_times("And that of the event or the last contact.")] = None,
+    event: Annotated[list[str] | None, _of_times("The target's value for the event. Repeat for more.")] = None,
+    censored: Annotated[list[str] | None, _of_times("Its value where the event may yet come.")] = None,
+    competing: Annotated[list[str] | None, _of_times("Its value where the event no longer can.")] = None,
+    horizon: Annotated[list[float] | None, _of_times("A time by which the risk is wanted.")] = None,
+    unit: Annotated[str | None, _of_times("Of the times, such as days.")] = None,
+    order: Annotated[list[str] | None, typer.Option(help="A grade. Repeat for each, lowest first.")] = None,
     option: Annotated[
         list[str] | None, typer.Option(help="A job option, such as model=logistic. Repeat for more.")
     ] = None,
@@ -57,8 +74,11 @@ def train(
     data_dir: DataDir = None,
 ) -> None:
     """Upload a table to a running service, train on it and show the result."""
+    of_times: dict[str, Any] = {"time": time, "start": start, "end": end, "event": event, "censored": censored}
+    of_times |= {"competing": competing, "horizons": horizon, "unit": unit}
     given: dict[str, Any] = {
         "target": target,
+        "outcome": client.outcome_of(kind, order, of_times),
         "name": name,
         "exclude": exclude,
         "group": group,

@@ -14,7 +14,8 @@ from rich.text import Text
 
 from app.cli.client import Service, Upload, segment
 from app.core.folders import open_private
-from app.core.templating import METRIC_NAMES
+from app.core.kinds import WORDINGS
+from app.core.templating import METRIC_NAMES, fixed
 from ml.cohort.study import Study
 from ml.messages import ExplainedError
 
@@ -40,7 +41,7 @@ def validate_and_show(
     validation = service.call("GET", path).json()
     console.print(f"\n{name}, version {number}, on {validation['rows']['used']:,} rows", style="bold")
     show_notices(validation["notices"], style="yellow")
-    _show_metrics(validation["metrics"])
+    _show_performance(validation["performance"])
     _show_verdict(validation["verdict"])
     console.print(f"The report is at {path}/report.")
     if recalibrate:
@@ -103,10 +104,9 @@ def _show_version(version: dict[str, Any]) -> None:
     positive = "" if version["positive_class"] is None else f" (positive class: {version['positive_class']})"
     console.print(f"\n{version['name']}, version {version['version']}", style="bold")
     console.print(printable(f"Predicts {version['target']}{positive} from {len(version['features'])} features."))
-    _show_metrics(version["metrics"])
+    _show_performance(version["performance"])
     console.print(printable(version["method"]))
-    if version["by_site"] or version["by_time"]:
-        _show_held_out(version)
+    _show_held_out(version)
     if version["rows_removed_by_fold"] and not version["recalibration"]:
         console.print(f"Rows that label cleaning left out of each fold: {version['rows_removed_by_fold']}.")
     _show_verdict(version["verdict"])
@@ -119,20 +119,38 @@ def _show_version(version: dict[str, Any]) -> None:
 def _show_metrics(metrics: dict[str, dict[str, float]]) -> None:
     table = Table("Figure", "Value", "95% interval", box=box.SIMPLE_HEAD)
     for name, figure in metrics.items():
-        table.add_row(METRIC_NAMES[name], f"{figure['value']:.3f}", f"{figure['low']:.3f} to {figure['high']:.3f}")
+        table.add_row(METRIC_NAMES[name], fixed(figure["value"], 3), _interval(figure, 3))
     console.print(table)
+
+
+def _interval(figure: dict[str, float], digits: int) -> str:
+    return f"{fixed(figure['low'], digits)} to {fixed(figure['high'], digits)}"
+
+
+def _show_parts(heading: str, lines: list[tuple[str, int, dict[str, Any]]], counted: str, names: Iterable[str]) -> None:
+    """Each line is a name, a count and figures."""
+    shown = [name for name in names if any(name in metrics for *_, metrics in lines)]
+    table = Table(heading, counted, *(METRIC_NAMES[name] for name in shown), box=box.SIMPLE_HEAD)
+    for name, count, metrics in lines:
+        figures = map(metrics.get, shown)
+        cells = (f"{fixed(each['value'], 2)} ({_interval(each, 2)})" if each else "–" for each in figures)
+        table.add_row(Text(printable(name)), f"{count:,}", *cells)
+    if lines:
+        console.print(table)
+
+
+def _show_performance(performance: dict[str, Any]) -> None:
+    _show_metrics(performance["metrics"])
+    by_horizon = [(each["name"], each["events"], each["metrics"]) for each in performance["by_horizon"]]
+    _show_parts("By", by_horizon, "Events", ("auc", "observed_expected", "calibration_slope"))
 
 
 def _show_held_out(version: dict[str, Any]) -> None:
-    lines = [(each["site"], each) for each in version["by_site"]]
+    lines = [(each["site"], each["rows"], each["metrics"]) for each in version["by_site"]]
     if latest := version["by_time"]:
-        lines.append((f"From {latest['from']}", latest))
-    table = Table("Left out", "Rows", "AUROC", "Calibration intercept", box=box.SIMPLE_HEAD)
-    for name, each in lines:
-        figures = (each["metrics"].get(metric) for metric in ("auroc", "calibration_intercept"))
-        cells = ("{value:.2f} ({low:.2f} to {high:.2f})".format(**figure) if figure else "–" for figure in figures)
-        table.add_row(Text(printable(name)), f"{each['rows']:,}", *cells)
-    console.print(table)
+        lines.append((f"From {latest['from']}", latest["rows"], latest["metrics"]))
+    chief = WORDINGS[version["outcome"]["kind"]].by_place[0]
+    _show_parts("Left out", lines, "Rows", (chief, "calibration_intercept", "mean_error"))
 
 
 def _show_verdict(findings: list[dict[str, Any]]) -> None:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from app.core.kinds import WORDINGS
 from ml.catalogue import LEARNERS
 
 METRIC_NAMES = {
@@ -23,16 +24,37 @@ METRIC_NAMES = {
     "ppv": "PPV",
     "npv": "NPV",
     "f1": "F1",
+    "ranked_probability_score": "Ranked probability score",
+    "auc": "AUC",
+    "observed_expected": "Observed / expected",
+    "c_index": "C-index",
+    "uno_c": "Uno's C",
+    "scaled_brier": "Scaled Brier score",
+    "observed_risk": "Observed risk",
+    "expected_risk": "Mean predicted risk",
+    "rmse": "RMSE",
+    "mae": "Mean absolute error",
+    "r_squared": "R²",
+    "mean_error": "Observed − predicted",
+    "coverage": "Coverage",
+    "interval_width": "Width of an interval",
 }
 
 
 def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in packages])
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    jinja.globals |= {"metric_names": METRIC_NAMES, "learners": LEARNERS}
-    jinja.filters["fixed"] = "{:z.{}f}".format
+    jinja.globals |= {"metric_names": METRIC_NAMES, "learners": LEARNERS, "wordings": WORDINGS}
+    jinja.filters["fixed"] = fixed
     jinja.filters |= {"count_of": "{:,}".format, "number": _number, "percent": _percent, "moment": _moment}
     return jinja
+
+
+def fixed(value: float, digits: int) -> str:
+    """A figure in the outcome's own unit may be of any size."""
+    if abs(value) >= 100:
+        return f"{value:,.{1 if abs(value) < 1000 else 0}f}"
+    return f"{value:z.{digits}f}"
 
 
 def _number(value: float | None) -> str:

@@ -15,6 +15,7 @@ from app.db.context import Scope
 from app.db.paging import Window
 from app.home.pages import home_page
 from app.jobs import forms as job_forms
+from app.jobs import outcome_form
 from app.jobs import service as jobs
 from app.web import forms, sessions
 from app.web.guard import CurrentScope
@@ -25,6 +26,7 @@ from app.web.sessions import PostedForm
 from ml import synthetic
 from ml.messages import InputError
 from ml.options import TrainingOptions
+from ml.outcomes.spec import TimeUnit
 from ml.tables.options import Origin, ReadOptions
 
 routes = sessions.router("train")
@@ -43,7 +45,11 @@ def upload(request: Request, scope: CurrentScope, form: PostedForm) -> Response:
 
 @routes.post("/examples/synthetic-cohort")
 def upload_example(scope: CurrentScope, form: PostedForm) -> Response:
-    dataset = datasets.create(scope, data=synthetic.cohort_csv(), name="synthetic-cohort", options=ReadOptions())
+    overlapping = forms.text(form, "syndromes") == "overlapping"
+    name = "synthetic-overlapping" if overlapping else "synthetic-cohort"
+    dataset = datasets.create(
+        scope, data=synthetic.cohort_csv(overlapping=overlapping), name=name, options=ReadOptions()
+    )
     return redirect("datasets", dataset.id)
 
 
@@ -55,8 +61,15 @@ def dataset_page(dataset_id: str, request: Request, scope: CurrentScope) -> Resp
 @routes.post("/datasets/{dataset_id}")
 def train(dataset_id: str, request: Request, scope: CurrentScope, form: PostedForm) -> Response:
     dataset = DatasetOut.of(datasets.get(scope, dataset_id))
+    columns = [each.name for each in dataset.columns]
     try:
-        given = job_forms.training_request(form, dataset.id, [each.name for each in dataset.columns])
+        given = job_forms.training_request(form, dataset.id, columns)
+        if not outcome_form.is_settled(form):
+            proposal = datasets.propose_outcome(scope, dataset_id=dataset.id, spec=given)
+            if proposal.kind != "classes" or forms.text(form, "outcome_kind"):
+                return _dataset(
+                    request, scope, dataset, outcome_form.with_proposal(form, proposal, columns), is_proposed=True
+                )
         job = jobs.train(scope, given, ask_for_event=forms.text(form, "event") != "neither")
     except jobs.UnknownEventError as question:
         return _dataset(request, scope, dataset, form, classes=question.classes)
@@ -95,6 +108,8 @@ def _dataset(
     form: FormData,
     problem: Problem | None = None,
     classes: Sequence[str] = (),
+    *,
+    is_proposed: bool = False,
 ) -> Response:
     """With `classes`, it asks which of them is the event."""
     read = partial(datasets.preview, scope, dataset_id=dataset.id, with_map=True)
@@ -113,6 +128,8 @@ def _dataset(
         dataset=dataset,
         form=form,
         classes=classes,
+        is_proposed=is_proposed,
+        time_units=get_args(TimeUnit),
         shown=shown,
         options=options,
         suggested_name=suggested_name(dataset.name),

@@ -67,7 +67,10 @@ def delete_dataset(dataset_id: str, scope: CurrentScope) -> None:
     response_class=Response,
     responses={200: {"content": {"text/csv": {"example": "patient_id,age,thirst,syndrome\nS0001,61,yes,damp heat"}}}},
 )
-def download_synthetic_cohort() -> Response:
-    """A synthetic table to try the service with. Its outcome column is `syndrome`. No real patient is in it."""
+def download_synthetic_cohort(overlapping: bool = False) -> Response:
+    """A synthetic table to try the service with. Its outcome column is `syndrome`. No real patient is in it.
+
+    With `overlapping` that column is `syndromes`, and a patient may have several.
+    """
     headers = {"Content-Disposition": 'attachment; filename="synthetic-cohort.csv"'}
-    return Response(synthetic.cohort_csv(), media_type="text/csv", headers=headers)
+    return Response(synthetic.cohort_csv(overlapping=overlapping), media_type="text/csv", headers=headers)

@@ -18,6 +18,8 @@ from app.db.paging import Page, Window, read_page
 from app.jobs.requests import forgotten
 from app.jobs.tables import Job
 from app.registry.tables import ModelVersion, Validation, VersionSource
+from ml.cohort.proposal import Proposal
+from ml.cohort.spec import CohortSpec
 from ml.columns.profiling import ColumnOverride
 from ml.tables.options import ReadOptions
 
@@ -52,6 +54,12 @@ def _store(scope: Scope, dataset: Dataset, upload: work.Upload, file: bytes) -> 
         session.add_all(DatasetFile(dataset_id=dataset.id, blob_id=blob_id) for blob_id in file_ids)
         audit.record(session, audit.entry(scope.actor.name, "upload", subject=dataset.id, rows=dataset.rows))
     return dataset
+
+
+def propose_outcome(scope: Scope, *, dataset_id: str, spec: CohortSpec) -> Proposal:
+    with scope.session() as session:
+        table = stored_table(session, dataset_id)
+    return isolated(partial(work.propose_outcome, table, spec), len(table))
 
 
 def preview(

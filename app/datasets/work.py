@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from app.reports import plots
+from app.reports.canvas import Plot
 from ml.cohort.corrections import read_corrected
+from ml.cohort.proposal import Proposal, propose
+from ml.cohort.spec import CohortSpec
 from ml.columns.preview import first_rows, missing_by_band
 from ml.columns.profiling import ColumnOverride, TableProfile, profile_table
 from ml.messages import InputError
@@ -46,7 +49,7 @@ def as_file(stored: bytes, options: ReadOptions) -> bytes:
 class Preview:
     profile: TableProfile
     first_rows: list[list[str | None]]
-    missing_map: plots.Plot | None
+    missing_map: Plot | None
 
 
 def preview(stored: bytes, corrections: Mapping[str, ColumnOverride], *, with_map: bool) -> Preview:
@@ -57,3 +60,7 @@ def preview(stored: bytes, corrections: Mapping[str, ColumnOverride], *, with_ma
     mapped = {each.name: columns[each.name] for each in gappiest[:_MAPPED_COLUMNS]} if with_map else {}
     missing_map = plots.missing_map(list(mapped), missing_by_band(table, mapped), table.rows) if mapped else None
     return Preview(profile, first_rows(table, columns), missing_map)
+
+
+def propose_outcome(stored: bytes, spec: CohortSpec) -> Proposal:
+    return propose(Table.from_bytes(stored), spec)

@@ -5,8 +5,9 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
+from app.jobs import outcome_form
 from app.jobs.requests import About, TrainingRequest, ValidationRequest
-from app.web.forms import text
+from app.web.forms import items, text
 from ml.columns.profiling import ColumnOverride
 from ml.options import TrainingOptions
 
@@ -24,15 +25,19 @@ def training_request(form: FormData, dataset_id: str, columns: Sequence[str]) ->
     # Columns are sent by position, since a browser may rewrite a name's line breaks.
     by_position = {str(position): name for position, name in enumerate(columns)}
     chosen_event = text(form, "event").removeprefix("class:") if text(form, "event").startswith("class:") else None
+    target, overrides = by_position.get(text(form, "target"), ""), _overrides(form, columns)
+    if unknown := outcome_form.unknown_values(form):
+        overrides.setdefault(target, {}).setdefault("missing", []).extend(unknown)
     request = {
         "positive_class": chosen_event,
         **filled(["name", "positive_class", "healthy_class", "threshold", "independent_rows"]),
         "dataset_id": dataset_id,
-        "target": by_position.get(text(form, "target"), ""),
+        "target": target,
+        "outcome": outcome_form.definition(form, columns),
         **{role: by_position.get(text(form, role)) for role in ("group", "site", "date")},
         "exclude": _used_as(form, columns, "exclude"),
-        "exclude_classes": _items(text(form, "exclude_classes")),
-        "columns": _overrides(form, columns),
+        "exclude_classes": items(text(form, "exclude_classes")),
+        "columns": overrides,
         "options": filled(list(TrainingOptions.model_fields)),
         "about": filled(list(About.model_fields)),
     }
@@ -67,13 +72,8 @@ def _override(form: FormData, position: int) -> dict[str, Any]:
     override = {
         "kind": "number" if kind in _DECIMAL_KINDS else kind,
         "decimal": _DECIMAL_KINDS.get(kind),
-        "missing": _items(text(form, f"missing-{position}")),
+        "missing": items(text(form, f"missing-{position}")),
         "unit": text(form, f"unit-{position}"),
         "confirmed": text(form, f"use-{position}") == "confirm",
     }
     return {name: value for name, value in override.items() if value}
-
-
-def _items(typed: str) -> list[str]:
-    """Split at semicolons, or at a comma and a space. A bare comma may be a decimal mark."""
-    return [item.strip() for item in typed.replace("；", ";").replace(", ", ";").split(";") if item.strip()]

@@ -60,6 +60,8 @@ class JobOut(BaseModel):
     error: JobError | None
     dataset_id: str | None
     request: dict[str, Any]
+    outcome: dict[str, Any] | None = None
+    """With the defaults filled in."""
     classes: list[str]
     positive_class: str | None
     study: Study | None = None

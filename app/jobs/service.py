@@ -43,7 +43,7 @@ def train(
             return earlier
         table = datasets.stored_table(session, request.dataset_id)
     spec = CohortSpec(**{name: getattr(request, name) for name in CohortSpec.model_fields})
-    plan = isolated(partial(work.check_training, table, spec, scope.settings.limits), len(table))
+    plan = isolated(partial(work.check_training, table, spec, request.options, scope.settings.limits), len(table))
     schema = plan.schema
     with scope.session() as session:
         registry.check_outcome(session, request.name, schema.outcome)

@@ -12,6 +12,7 @@ from ml.evaluation.external import ValidationSpec, check_names, read_external
 from ml.evaluation.lineage import Source, leave_out_seen
 from ml.limits import Limits
 from ml.messages import Notice
+from ml.options import TrainingOptions
 from ml.tables.table import Table
 
 _ABOUT_THE_REQUEST = ("unused_missing_code", "rows_shared", "absent_features")
@@ -37,8 +38,9 @@ class Plan:
         return redact_request(request, Redactor(self.schema).allows)
 
 
-def check_training(table: bytes, spec: CohortSpec, limits: Limits) -> Plan:
+def check_training(table: bytes, spec: CohortSpec, options: TrainingOptions, limits: Limits) -> Plan:
     cohort = build_cohort(Table.from_bytes(table), spec, limits)
+    cohort.schema.outcome.check(options)
     return Plan(cohort.schema, cohort.study, cohort.notices)
 
 

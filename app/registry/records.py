@@ -1,5 +1,7 @@
 """The documents that the database keeps for versions. Changing one needs a step in `ml.stored`."""
 
+from typing import Any
+
 from app.jobs.requests import TrainingRequest
 from ml.cohort.cohort import RowFlow
 from ml.evaluation.population import Characteristic
@@ -15,6 +17,7 @@ class VersionSummary(Frozen):
     model: str
     """The kind of model, as in a job's options."""
     target: str
+    outcome: dict[str, Any]
     classes: list[str]
     positive_class: str | None
     threshold: float | None

@@ -62,6 +62,7 @@ class Schema(Frozen):
 
     features: list[Feature]
     target: str
+    outcome: dict[str, Any]
     classes: list[str]
     positive_class: str | None
     healthy_class: str | None
@@ -85,9 +86,9 @@ class Schema(Frozen):
             **outcome.summary,
             **table.model_dump(include={"columns", "identifiers", "grouped_by", "uncollected"}),
             features=[feature.public for feature in table.features],
-            healthy_class=outcome.healthy_class,
+            healthy_class=getattr(outcome, "healthy_class", None),
             missing_outcomes=outcome.missing_codes,
-            left_out_classes=outcome.left_out,
+            left_out_classes=getattr(outcome, "left_out", []),
         )
 
 
@@ -97,7 +98,10 @@ class VersionBrief(Frozen):
     model: str
     """The kind of model, as in a job's options."""
     target: str
+    outcome: dict[str, Any] = {"kind": "classes"}
+    """As the job gave it, with the defaults filled in."""
     classes: list[str]
+    """The classes, the grades or the labels. A time or a number has none."""
     positive_class: str | None
     threshold: float | None
     features: list[str]

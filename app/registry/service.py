@@ -60,10 +60,11 @@ def check_outcome(session: Session, name: str, outcome: Outcome) -> None:
     versions = list(session.scalars(select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())))
     if not versions:
         return
-    if difference := outcome.difference_from(ModelVersions(versions).current.summary):
+    current = record_of(ModelVersions(versions).current).table.outcome
+    if not outcome.is_same_as(current):
         raise ConflictError(
             "different_outcome",
-            f"Model {quote(name)} predicts {difference[0]}, and this version would predict {difference[1]}. "
+            f"Model {quote(name)} predicts {current.in_words}, and this version would predict {outcome.in_words}. "
             "Train it under another name.",
         )
 

@@ -7,6 +7,7 @@ from functools import partial
 from app.core import templating
 from app.core.isolation import isolated
 from app.reports import plots
+from app.reports.canvas import Plot
 from app.reports.evidence import Evidence
 
 _CLASSES_WORTH_SHARING = 3  # Between two processes.
@@ -28,5 +29,5 @@ def plot(evidence: Evidence) -> plots.Plots:
     return replace(drawn, by_class=drawn.by_class | rest.result())
 
 
-def plot_progress(curves: list[list[float]]) -> plots.Plot:
+def plot_progress(curves: list[list[float]]) -> Plot:
     return isolated(partial(plots.learning_curves, curves))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from app.core.kinds import WORDINGS, Wording
 from app.registry.records import ValidationSummary, VersionRecord
 from app.reports import verdict
 from ml.cohort.cohort import RowFlow
@@ -39,7 +40,13 @@ class Evidence:
 
     @property
     def verdict(self) -> list[verdict.Finding]:
-        return verdict.of_figures(self.validation.performance) if self.validation else verdict.of_version(self.record)
+        if self.validation:
+            return verdict.of_figures(self.record.table.outcome, self.validation.performance)
+        return verdict.of_version(self.record)
+
+    @property
+    def wording(self) -> Wording:
+        return WORDINGS[self.record.table.outcome.kind]
 
     @property
     def samples(self) -> list[Sample]:
@@ -80,6 +87,6 @@ class Evidence:
 
     @property
     def plotted_classes(self) -> list[ClassPerformance]:
-        examined = [each for each in self.performance.by_class if each.curves]
+        examined = [each for each in self.performance.by_cut or self.performance.by_class if each.curves]
         largest = sorted(examined, key=lambda each: -each.rows)[:MOST_PLOTTED_CLASSES]
         return [each for each in examined if each in largest]

@@ -57,7 +57,7 @@ def _page(
     problem: Problem | None = None,
 ) -> Response:
     found, record = registry.get_version(scope, name, version)
-    needed = [record.table.outcome.target, *(feature.name for feature in record.table.features)]
+    needed = [*record.table.outcome.columns, *(feature.name for feature in record.table.features)]
     present = {each.name for each in dataset.columns}
     absent = {record.table.columns.index(each): each for each in needed if each not in present}
     values: dict[str, Any] = {"version": found, "dataset": dataset, "needed": needed, "absent": absent}

@@ -59,7 +59,7 @@ def gather(
     event = outcome.summary["positive_class"]
     with ThreadPoolExecutor(1) as thread:  # Both at once, where both are asked for.
         if is_remeasured:
-            before = performance if event == record.table.outcome.positive_class else None
+            before = performance if event == record.table.outcome.summary["positive_class"] else None
             again = thread.submit(isolated, partial(work.measure_again, scored, outcome, before), len(scored))
         if subgroups:
             known: dict[str, Feature | ColumnOverride] = {**corrections}

@@ -2,14 +2,18 @@
 
 from statistics import NormalDist
 
+from app.core.kinds import WORDINGS
+from app.core.templating import METRIC_NAMES
 from app.registry.records import VersionRecord
 from ml.evaluation.travel import HeldOut
 from ml.messages import listing
 from ml.metrics.bootstrap import Estimate, Z
-from ml.outcomes.performance import ClassPerformance, Performance
+from ml.outcomes.kinds import AnyOutcome
+from ml.outcomes.performance import Performance
 from ml.types import Frozen
 
 _NOTABLE_FALL = 0.05  # Of the AUROC.
+_NOTABLE_ERROR = 0.2  # Of the RMSE.
 _NOTABLE_INTERCEPT = 0.3  # The odds are then out by over a third.
 
 
@@ -19,19 +23,25 @@ class Finding(Frozen):
     answer: str
 
 
-def of_figures(performance: Performance) -> list[Finding]:
-    return [_ranking(performance.metrics["auroc"], len(performance.by_class)), _calibration(performance.by_class)]
+def of_figures(outcome: AnyOutcome, performance: Performance) -> list[Finding]:
+    findings = [_ranking(outcome, performance)]
+    if "mean_error" in performance.metrics:
+        return [*findings, _values(performance.metrics), *_intervals(performance.metrics)]
+    return [*findings, _calibration(outcome, performance)]
 
 
 def of_version(record: VersionRecord) -> list[Finding]:
-    findings = of_figures(record.performance)
+    outcome = record.table.outcome
+    findings = of_figures(outcome, record.performance)
     if record.recalibration:  # The rest would be of the development rows.
         return findings
-    travel, mixed = [], record.performance.metrics["auroc"]
+    travel, mixed = [], record.performance.metrics[outcome.figures.ranking]
     if record.by_site:
-        travel.append(_held_out("At a new site", mixed, {_at(each.site): each for each in record.by_site}))
+        travel.append(_held_out("At a new site", outcome, mixed, {_at(each.site): each for each in record.by_site}))
     if record.by_time:
-        travel.append(_held_out("On later patients", mixed, {f"from {record.by_time.first_day} on": record.by_time}))
+        travel.append(
+            _held_out("On later patients", outcome, mixed, {f"from {record.by_time.first_day} on": record.by_time})
+        )
     if not all(each.is_reassuring for each in travel):
         findings = [_with_proviso(each) if each.is_reassuring else each for each in findings]
     findings += [*travel, _finding("Sample size", record.sample_size.is_enough, record.sample_size.verdict)]
@@ -53,33 +63,64 @@ def _with_proviso(finding: Finding) -> Finding:
     return _finding(finding.heading, False, f"{finding.answer} {proviso}")
 
 
-def _ranking(auroc: Estimate, classes: int) -> Finding:
-    heading = "Telling patients apart"
-    if auroc.low <= 0.5:
+def _ranking(outcome: AnyOutcome, performance: Performance) -> Finding:
+    heading, auroc = "Telling patients apart", performance.metrics.get(outcome.figures.ranking)
+    if auroc is None or auroc.low <= 0.5:
         return _finding(
             heading,
             False,
             "These rows do not show that the model does better than chance. Do not rely on it for patients like them.",
         )
-    pair = "of each class, the model tells which is which"
-    if classes > 2:
-        pair = "of a class and one outside it, the model gives the first the higher risk"
+    pair = WORDINGS[outcome.kind].pair
+    if len(performance.confusion_matrix) == 2:
+        pair = "a patient of each class, the model tells which is which"
     answer = (
-        f"Given a patient {pair} {auroc.value:.0%} of the time (95% interval {auroc.low:.0%} to {auroc.high:.0%}). "
+        f"Given {pair} {auroc.value:.0%} of the time (95% interval {auroc.low:.0%} to {auroc.high:.0%}). "
         "Chance would be 50%."
     )
     return _finding(heading, auroc.value >= 0.7, answer)
 
 
-def _calibration(by_class: list[ClassPerformance]) -> Finding:
+def _parts(outcome: AnyOutcome, figures: Performance | HeldOut) -> dict[str, dict[str, Estimate]]:
+    """The figures of each class, label or horizon, under words for it."""
+    by_class = {f"for {WORDINGS[outcome.kind].noun} {each.name}": each.metrics for each in figures.by_class}
+    return by_class | {f"by {each.name}": each.metrics for each in figures.by_horizon}
+
+
+def _level(metrics: dict[str, Estimate]) -> Estimate | None:
+    return metrics.get("observed_over_expected") or metrics.get("observed_expected")
+
+
+def _values(metrics: dict[str, Estimate]) -> Finding:
+    error, slope, faults = metrics["mean_error"], metrics.get("calibration_slope"), []
+    if not error.low <= 0 <= error.high:
+        faults.append(f"too {'low' if error.value > 0 else 'high'} by {abs(error.value):.3g} on average")
+    if slope and not slope.low <= 1 <= slope.high:
+        faults.append(f"too {'cautious' if slope.value > 1 else 'extreme'}")
+    size = f"A prediction is typically out by {metrics['mae'].value:,.4g}."
+    if faults:
+        return _finding("Trusting the values", False, f"{size} Predictions are {' and '.join(faults)}.")
+    return _finding("Trusting the values", True, f"{size} They lean neither way, as far as these rows can tell.")
+
+
+def _intervals(metrics: dict[str, Estimate]) -> list[Finding]:
+    if (coverage := metrics.get("coverage")) is None:
+        return []
+    width = metrics["interval_width"].value
+    answer = f"The 90% intervals held {coverage.value:.0%} of the values, and were {width:,.4g} wide on average."
+    is_enough = coverage.high >= 0.9
+    return [_finding("Trusting the intervals", is_enough, answer if is_enough else f"{answer} They are too narrow.")]
+
+
+def _calibration(outcome: AnyOutcome, performance: Performance) -> Finding:
     heading, faults, judged = "Trusting the risks", [], False
-    for each in by_class:
-        slope, level = each.metrics.get("calibration_slope"), each.metrics.get("observed_over_expected")
+    for part, metrics in _parts(outcome, performance).items():
+        slope, level = metrics.get("calibration_slope"), _level(metrics)
         judged |= bool(slope and level)
         if level and not level.low <= 1 <= level.high:
-            faults.append(f"for class {each.name} they are too {'low' if level.value > 1 else 'high'} on average")
+            faults.append(f"{part} they are too {'low' if level.value > 1 else 'high'} on average")
         if slope and not slope.low <= 1 <= slope.high:
-            faults.append(f"for class {each.name} they are too {'cautious' if slope.value > 1 else 'extreme'}")
+            faults.append(f"{part} they are too {'cautious' if slope.value > 1 else 'extreme'}")
     if faults:
         return _finding(heading, False, f"Predicted risks depart from what happened: {'; '.join(faults[:6])}.")
     if not judged:
@@ -89,35 +130,40 @@ def _calibration(by_class: list[ClassPerformance]) -> Finding:
             "Calibration cannot be estimated, since the risks hardly vary or the classes do not overlap.",
         )
     answer = "Predicted risks agree with how often the outcome happened, as far as these rows can tell."
+    if unreached := [each.name for each in performance.by_horizon if not each.metrics]:
+        return _finding(heading, False, f"{answer} Too few were followed to judge them by {listing(unreached)}.")
     return _finding(heading, True, answer)
 
 
-def _held_out(heading: str, mixed: Estimate, by_place: dict[str, HeldOut]) -> Finding:
-    aurocs = {place: each.metrics["auroc"] for place, each in by_place.items() if "auroc" in each.metrics}
+def _held_out(heading: str, outcome: AnyOutcome, mixed: Estimate, by_place: dict[str, HeldOut]) -> Finding:
+    chief = outcome.figures.ranking
+    aurocs = {place: each.metrics[chief] for place, each in by_place.items() if chief in each.metrics}
     if not aurocs:
-        return _finding(heading, False, "There were too few rows of each class to judge.")
+        return _finding(heading, False, "There were too few rows of each outcome to judge.")
     worst, best = min(aurocs, key=lambda place: aurocs[place].value), max(aurocs, key=lambda place: aurocs[place].value)
     span = f"is {aurocs[worst].value:.2f} {worst}"
     if worst != best:
         span = f"runs from {aurocs[worst].value:.2f} {worst} to {aurocs[best].value:.2f} {best}"
-    sentences = [f"Left out of training, the AUROC {span}, against {mixed.value:.2f} with all rows mixed."]
+    sentences = [
+        f"Left out of training, the {METRIC_NAMES[chief]} {span}, against {mixed.value:.2f} with all rows mixed."
+    ]
     # With many sites and classes some would stand out by chance, so each must do so by more.
-    tests = sum(1 + max(len(each.by_class) - 1, 1) for each in by_place.values())
+    tests = sum(1 + max(len(each.by_class) - 1, len(each.by_horizon), 1) for each in by_place.values())
     caution = NormalDist().inv_cdf(1 - 0.025 / tests) / Z
     lower = [
         place
         for place, own in aurocs.items()
         if own.value + _NOTABLE_FALL < mixed.value and _departs(own, mixed.value, caution)
     ]
-    shifted = [f"{shift} {place}" for place, each in by_place.items() if (shift := _shift_of_risks(each, caution))]
+    shifted = [f"{shift} {place}" for place, each in by_place.items() if (shift := _shift(outcome, each, caution))]
     if lower:
         sentences.append(f"It is clearly lower {listing(lower, most=4)}.")
     if shifted:
-        sentences.append(f"The risk is {listing(shifted, most=4)}.")
+        sentences.append(f"The prediction is {listing(shifted, most=4)}.")
     if len(aurocs) > 1 and not lower and not shifted:
         sentences.append("Chance could explain such differences.")
     if unjudged := [place for place in by_place if place not in aurocs]:
-        sentences.append(f"There is no AUROC {listing(unjudged, most=4)}.")
+        sentences.append(f"There is no {METRIC_NAMES[chief]} {listing(unjudged, most=4)}.")
     beats_chance = any(own.low > 0.5 for own in aurocs.values())
     return _finding(heading, beats_chance and not lower and not shifted, " ".join(sentences))
 
@@ -128,13 +174,16 @@ def _departs(estimate: Estimate, expected: float, caution: float) -> bool:
     return abs(expected - estimate.value) > caution * abs(end - estimate.value)
 
 
-def _shift_of_risks(figures: HeldOut, caution: float) -> str | None:
-    for each in figures.by_class:
-        intercept, level = each.metrics.get("calibration_intercept"), each.metrics.get("observed_over_expected")
+def _shift(outcome: AnyOutcome, figures: HeldOut, caution: float) -> str | None:
+    error = figures.metrics.get("mean_error")
+    if error and abs(error.value) > _NOTABLE_ERROR * figures.metrics["rmse"].value and _departs(error, 0, caution):
+        return f"too {'low' if error.value > 0 else 'high'}"
+    for part, metrics in _parts(outcome, figures).items():
+        intercept, level = metrics.get("calibration_intercept"), _level(metrics)
         # With one class alone there is no intercept, and the count of events must speak.
         is_notable = intercept is None or (
             abs(intercept.value) > _NOTABLE_INTERCEPT and _departs(intercept, 0, caution)
         )
         if level and is_notable and _departs(level, 1, caution):
-            return f"too {'low' if level.value > 1 else 'high'} for class {each.name}"
+            return f"too {'low' if level.value > 1 else 'high'} {part}"
     return None

@@ -26,3 +26,8 @@ def text(form: FormData, name: str) -> str:
 
 def file_fields(form: FormData) -> dict[str, Any]:
     return {name: value for name, value in form.items() if name != "csrf" and value != ""}
+
+
+def items(typed: str) -> list[str]:
+    """Split at semicolons, or at a comma and a space. A bare comma may be a decimal mark."""
+    return [item.strip() for item in typed.replace("；", ";").replace(", ", ";").split(";") if item.strip()]

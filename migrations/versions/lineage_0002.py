@@ -76,7 +76,7 @@ def _source(session: Session, schema: Schema, dataset_id: str | None) -> dict[st
         table = Table.from_bytes(blobs.read_where(session, table_id))
     except ExplainedError:  # One damaged table must not keep the service from starting.
         return {"dataset_id": dataset_id, "digests": b""}
-    is_used = schema.outcome.match(table) >= 0
+    is_used = schema.outcome.match(table, {}).labels >= 0
     return {"dataset_id": dataset_id, "digests": digests_of(read_rows(schema, table).values[is_used])}
 
 

@@ -112,7 +112,7 @@ def _rarity(session: Session, schema: Schema, record: dict[str, Any]) -> Callabl
     if table := _training_table(session, record):
         keys = [survey_column(table, name).levels for name in schema.grouped_by]
         patients = grouping.link_rows(table.rows, keys)
-        used = np.flatnonzero(schema.outcome.match(table) >= 0)
+        used = np.flatnonzero(schema.outcome.match(table, {}).labels >= 0)
 
         def counted(name: str) -> privacy.IsRare:
             rows = np.arange(table.rows) if name == schema.outcome.target else used

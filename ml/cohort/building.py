@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from ml.cohort import corrections, grouping, holdouts, privacy, study
-from ml.cohort.cohort import Cohort, RowFlow, Rows
+from ml.cohort import corrections, grouping, hindsight, holdouts, privacy, study
+from ml.cohort.cohort import Cohort, RowFlow, Rows, scarcest
 from ml.cohort.patients import Patients, Sample, find_patients
 from ml.cohort.predictors import Predictors, choose_predictors, without_rare_text
 from ml.cohort.schema import Schema
 from ml.cohort.spec import CohortSpec
 from ml.cohort.splits import FOLDS
 from ml.columns import events
-from ml.columns.profiling import Column, read_columns, survey_column
+from ml.columns.profiling import Column, ColumnOverride, read_columns, survey_column
 from ml.columns.survey import Survey
 from ml.limits import Limits
 from ml.messages import InputError, Notice, TooLargeError, listing, quote
 from ml.outcomes.base import Outcome
 from ml.outcomes.kinds import kind_of
 from ml.tables.table import Table
-from ml.types import Integers
+from ml.types import Labels
 
 
 def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -> Cohort:
@@ -26,14 +26,17 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     uncollected = events.find_uncollected(table, spec.target)
     table = events.carried_forward(table, uncollected)
     notices = [*events.notices_of(uncollected), *corrections.check_missing_codes(table, spec.columns)]
-    outcome, every_label = kind_of(spec).read(_surveyed(table, spec, spec.target), spec, limits)
-    used = np.flatnonzero(every_label >= 0)
+    outcome, (every_label, of_outcome) = kind_of(spec).read(table, spec, limits)
+    notices += of_outcome
+    used = np.flatnonzero(outcome.strata(every_label) >= 0)
     labels = every_label[used]
     strata = outcome.strata(labels)
+    if spec.target in outcome.measurements(labels) and not spec.columns.get(spec.target, ColumnOverride()).confirmed:
+        hindsight.refuse_as_a_number(spec.target, table.columns)
 
     columns = _read_corrected(table, spec)
     _check_width(columns, table.rows, limits)
-    predictors = choose_predictors(table, spec, columns, used, strata)
+    predictors = choose_predictors(table, spec, columns, used, outcome, labels)
     likely_sites = [name for name, column in columns.items() if column.looks_like_site]
     site = spec.site or next((name for name in likely_sites if name != spec.group), None)
     site_of_row = _surveyed(table, spec, site).levels[used] if site else None
@@ -42,7 +45,7 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     patients = find_patients(sample, group=spec.group, excluded=spec.exclude, independent=spec.independent_rows)
     if patients.questions:
         raise patients.questions[0]
-    _check_patients(outcome.stratum_names, patients, strata)
+    _check_patients(outcome, patients, labels)
     predictors = without_rare_text(predictors, table, used, patients.groups)
 
     sites, latest = [], None
@@ -50,7 +53,6 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
         sites = holdouts.leave_sites_out(_surveyed(table, spec, spec.site), used, patients.groups)
     if spec.date is not None:
         latest = holdouts.leave_latest_out(_surveyed(table, spec, spec.date), used, patients.groups)
-    design = _design(spec, outcome, predictors, patients, sites, latest, likely_sites)
 
     grouped_by = {*patients.keys, *([] if spec.group is None else [spec.group])}
     # The outcomes to withhold are in rows that were set aside, which only an identifier can group.
@@ -64,6 +66,7 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
         columns=list(table.columns),
         identifiers=[name for name, each in others.items() if each.profile.kind == "identifier" or name in grouped_by],
     )
+    design = _design(spec, schema.outcome, predictors, patients, sites, latest, likely_sites)
     notices = privacy.Redactor(schema).notices([*notices, *predictors.notices, *patients.notices])
     rows = Rows(predictors.values, labels, strata, patients.groups, used + 1)
     flow = RowFlow.of(outcome, every_label, patients.count)
@@ -104,24 +107,26 @@ def _design(
 def _check_names(table: Table, spec: CohortSpec) -> None:
     roles = {"target": spec.target, "group": spec.group, "site": spec.site, "date": spec.date}
     names = {field: [name] for field, name in roles.items()}
-    corrections.check_names(table.columns, {**names, "exclude": spec.exclude, "columns": spec.columns})
+    corrections.check_names(
+        table.columns, {**names, "outcome": spec.outcome_columns[1:], "exclude": spec.exclude, "columns": spec.columns}
+    )
     if spec.target in (*spec.exclude, spec.group, spec.site, spec.date):
         raise InputError(
             "target_reused", f"The target {quote(spec.target)} cannot also be excluded, or the group, site or date."
         )
+    for name in spec.outcome_columns[1:]:
+        if name in (spec.group, spec.site) or spec.outcome_columns.count(name) > 1:
+            raise InputError("target_reused", f"{quote(name)} is part of the outcome, and cannot have a second role.")
     if spec.date is not None and spec.date in (spec.group, spec.site):
         raise InputError("wrong_date", f"{quote(spec.date)} cannot be the date and also the group or the site.")
 
 
 def _read_corrected(table: Table, spec: CohortSpec) -> dict[str, Column]:
     """Every column but the outcome's."""
-    columns = read_columns(table, {name: each for name, each in spec.columns.items() if name != spec.target})
-    del columns[spec.target]
-    for name, correction in spec.columns.items():
-        if name == spec.target:
-            corrections.check_target(name, correction)
-        else:
-            corrections.check_effect(columns[name], correction, spec.set_apart.get(name))
+    others = {name: each for name, each in spec.columns.items() if name not in spec.outcome_columns}
+    columns = {name: each for name, each in read_columns(table, others).items() if name not in spec.outcome_columns}
+    for name, correction in others.items():
+        corrections.check_effect(columns[name], correction, spec.set_apart.get(name))
     return columns
 
 
@@ -135,14 +140,14 @@ def _check_width(columns: dict[str, Column], rows: int, limits: Limits) -> None:
         )
 
 
-def _check_patients(classes: list[str], patients: Patients, labels: Integers) -> None:
-    counts = grouping.groups_per_class(patients.groups, labels)
-    if scarce := [f"{quote(name)} has {count}" for name, count in zip(classes, counts, strict=True) if count < FOLDS]:
+def _check_patients(outcome: Outcome, patients: Patients, labels: Labels) -> None:
+    count, sort = scarcest(outcome, labels, patients.groups)
+    if count < FOLDS:
         raise InputError(
             "too_few_patients",
-            f"A class needs {FOLDS} different patients, but going by {listing(map(quote, patients.keys))}, "
-            f"{listing(scarce)}. Leave such a class out with `exclude_classes`, or, if that column does not "
-            "identify patients, set its `kind` to category.",
+            f"It takes {FOLDS} different patients {sort}, but going by {listing(map(quote, patients.keys))} there are "
+            f"{count}. If that column does not identify patients, set its `kind` to category. A class or a label "
+            "can be left out with `exclude_classes`.",
         )
 
 

@@ -10,7 +10,7 @@ from ml.cohort.schema import Schema
 from ml.cohort.study import Study
 from ml.messages import Notice
 from ml.outcomes.base import LEFT_OUT, NO_OUTCOME, Outcome
-from ml.types import Flags, Floats, Frozen, Integers
+from ml.types import Flags, Floats, Frozen, Integers, Labels
 
 
 class RowFlow(Frozen):
@@ -23,27 +23,36 @@ class RowFlow(Frozen):
     """In a validation, the rows that the model was trained or recalibrated on."""
     used: int
     by_class: dict[str, int]
+    """The rows of each class, with each label, or with each end of follow-up."""
     groups: int
     """How many patients, or sets of rows that may be one patient's, were split independently."""
 
     @classmethod
-    def of(cls, outcome: Outcome, every_label: Integers, groups: int) -> Self:
-        strata = outcome.strata(every_label[every_label >= 0])
-        counts = np.bincount(strata, minlength=len(outcome.stratum_names)).tolist()
+    def of(cls, outcome: Outcome, every_label: Labels, groups: int) -> Self:
+        strata = outcome.strata(every_label)
         return cls(
-            uploaded=len(every_label),
-            no_outcome=int((every_label == NO_OUTCOME).sum()),
-            class_left_out=int((every_label == LEFT_OUT).sum()),
-            used=len(strata),
-            by_class=dict(zip(outcome.stratum_names, counts, strict=True)),
+            uploaded=len(strata),
+            no_outcome=int((strata == NO_OUTCOME).sum()),
+            class_left_out=int((strata == LEFT_OUT).sum()),
+            used=int((strata >= 0).sum()),
+            by_class=counts_of(outcome, every_label[strata >= 0]),
             groups=groups,
         )
+
+
+def counts_of(outcome: Outcome, labels: Labels) -> dict[str, int]:
+    return {name: int(rows.sum()) for name, rows in outcome.indicators(labels).items()}
+
+
+def scarcest(outcome: Outcome, labels: Labels, groups: Integers) -> tuple[int, str]:
+    """The fewest patients of any sort that the outcome needs, and words for that sort."""
+    return min((len(np.unique(groups[rows])), sort) for sort, rows in outcome.essentials(labels).items())
 
 
 @dataclass(frozen=True)
 class Rows:
     values: Floats  # (rows, features), NaN where missing
-    labels: Integers
+    labels: Labels
     strata: Integers  # What splits keep in proportion.
     groups: Integers
     numbers: Integers  # The row's place in the table, from 1.

@@ -69,15 +69,5 @@ def check_effect(column: Column, correction: ColumnOverride, set_apart_as: str |
         raise _refusal(name, f"Confirming it does not make it a feature. To train on it, set its `kind` to {way}.")
 
 
-def check_target(name: str, correction: ColumnOverride) -> None:
-    if (
-        correction.kind not in (None, "category", "boolean")
-        or correction.decimal
-        or correction.unit
-        or correction.confirmed
-    ):
-        raise _refusal(name, "It is the outcome, which is always read as classes. Only `missing` can correct it.")
-
-
 def _refusal(name: str, reason: str) -> InputError:
     return InputError("wrong_correction", f"Column {quote(name)}: {reason}")

@@ -2,7 +2,7 @@
 of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import scipy
@@ -38,11 +38,7 @@ _DEATH_COLUMN = re.compile(rf"({_WHEN}){{0,2}}({_DEATH})({_WHEN}){{0,2}}|cause(o
 _ENDPOINT_COLUMN = re.compile(rf"({_WHEN})?({_RELAPSE}|{_ENDPOINT}|status|outcome)({_WHEN})?")
 _DEATH_WORD = re.compile(r"dead|died|deceased|expired|死亡")
 
-_CENSORING = (
-    "Nobody knows it when a prediction is made, so a model would look far better than it is. Censoring matters too: "
-    "a patient who was followed only briefly counts as having had no event, although one may have come later. For a "
-    "sound figure, make the outcome the event by a fixed time, and leave out those who were lost before it."
-)
+_HINDSIGHT = "Nobody knows it when a prediction is made, so a model would look far better than it is."
 
 
 def follow_up_times(target: str, variables: Mapping[Variable, Floats], labels: Integers) -> list[str]:
@@ -74,11 +70,11 @@ def other_outcomes(variables: Mapping[Variable, Floats], labels: Integers, follo
     return found
 
 
-def refuse(follow_ups: list[str], outcomes: list[str]) -> None:
+def refuse(follow_ups: list[str], outcomes: list[str], offer: str) -> None:
     """Given the columns that the job has neither excluded nor confirmed."""
     reasons = []
     if follow_ups:
-        reasons.append(f"{listing(map(quote, follow_ups))} looks like a follow-up time. {_CENSORING}")
+        reasons.append(f"{listing(map(quote, follow_ups))} looks like a follow-up time. {_HINDSIGHT}{offer}")
     if outcomes:
         reasons.append(
             f"{listing(map(quote, outcomes))} looks like another outcome, which is not known beforehand either."
@@ -87,11 +83,36 @@ def refuse(follow_ups: list[str], outcomes: list[str]) -> None:
             "is made, so a model would look far better than it is."
         )
     if reasons:
+        way_on = "Or else name" if offer and follow_ups else "Name"
         raise InputError(
             "follow_up_time" if follow_ups else "second_outcome",
-            f"{' '.join(reasons)} Name each such column in `exclude`, or, if it is truly known beforehand, set "
+            f"{' '.join(reasons)} {way_on} each such column in `exclude`, or, if it is truly known beforehand, set "
             '{"confirmed": true} for it under `columns`.',
         )
+
+
+def refuse_as_a_number(target: str, columns: Iterable[str]) -> None:
+    if names_a_follow_up(target) or (names_a_time(target) and any(map(names_a_status, columns))):
+        raise InputError(
+            "follow_up_time",
+            f"{quote(target)} looks like a follow-up time. As a number, a patient who was last seen well would count "
+            "as having had the event that day. Make the target the column that says how follow-up ended, with an "
+            '`outcome` of the kind time_to_event. If nobody was censored, set {"confirmed": true} for it under '
+            "`columns`.",
+        )
+
+
+def names_a_follow_up(name: str) -> bool:
+    spaced = name_words(name)
+    return bool(_FOLLOW_UP.fullmatch(_compact(name)) or (_FOLLOWING.search(spaced) and _A_SPAN.search(spaced)))
+
+
+def names_a_time(name: str) -> bool:
+    return names_a_follow_up(name) or bool(_BARE_TIME.fullmatch(_compact(name)))
+
+
+def names_a_status(name: str) -> bool:
+    return bool(_STATUS.fullmatch(_compact(name))) and not names_a_time(name)
 
 
 def _is_follow_up(variable: Variable, target: str, values: Floats, labels: Integers) -> bool:
@@ -100,12 +121,8 @@ def _is_follow_up(variable: Variable, target: str, values: Floats, labels: Integ
     distinct = len(np.unique(times))
     if distinct < 3 or np.mean(times < 0) > 0.02:
         return False
-    name, outcome, spaced = _compact(variable.name), _compact(target), name_words(variable.name)
-    if (
-        _FOLLOW_UP.fullmatch(name)
-        or _is_time_to(outcome, name)
-        or (_FOLLOWING.search(spaced) and _A_SPAN.search(spaced))
-    ):
+    name, outcome = _compact(variable.name), _compact(target)
+    if names_a_follow_up(variable.name) or _is_time_to(outcome, name):
         return True
     if variable.kind != "number" or distinct < 6:
         return False

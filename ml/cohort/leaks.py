@@ -3,11 +3,14 @@
 from itertools import pairwise
 
 import numpy as np
+import scipy
 
 from ml.messages import InputError, listing, quote
 from ml.types import Floats, Integers
 
 _ROWS_PER_VALUE = 5  # With fewer, values can tell the classes apart by chance.
+_FEWEST_TO_COMPARE = 20
+_SAME_ORDER = 0.997  # A rank correlation. A measurement that is taken twice falls short of it.
 _SLIPS = 0.02  # A copy of the outcome may be mistyped: this share of the errors of guessing the commonest class.
 
 
@@ -23,6 +26,14 @@ def gives_outcome_away(values: Floats, labels: Integers, is_category: bool) -> b
         or _determines(present.astype(float), labels)
         or (present.mean() >= 0.5 and _determines(values[present], labels[present]))
     )
+
+
+def restates(values: Floats, measurement: Floats) -> bool:
+    """Whether they are the outcome's number in another unit, on another scale or rounded, where they are present."""
+    present = ~np.isnan(values)
+    if present.sum() < _FEWEST_TO_COMPARE or not np.ptp(values[present]) or not np.ptp(measurement[present]):
+        return False
+    return bool(abs(scipy.stats.spearmanr(values[present], measurement[present]).statistic) > _SAME_ORDER)
 
 
 def refuse(leaking: list[str]) -> None:

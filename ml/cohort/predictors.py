@@ -1,5 +1,6 @@
 """Which columns a job trains on."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -11,8 +12,9 @@ from ml.columns.features import Feature
 from ml.columns.profiling import Column
 from ml.columns.variable import Variable
 from ml.messages import InputError, Notice, listing, quote
+from ml.outcomes.base import Outcome
 from ml.tables.table import Table
-from ml.types import Floats, Integers
+from ml.types import Floats, Integers, Labels
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Predictors:
 
 
 def choose_predictors(
-    table: Table, spec: CohortSpec, columns: dict[str, Column], used: Integers, labels: Integers
+    table: Table, spec: CohortSpec, columns: dict[str, Column], used: Integers, outcome: Outcome, labels: Labels
 ) -> Predictors:
     features = {name: column.feature for name, column in columns.items() if column.feature}
     blocks = {name: feature.read_column(table.columns[name])[used] for name, feature in features.items()}
@@ -70,27 +72,43 @@ def choose_predictors(
     }
     in_use = {variable: values for variable, values in readable.items() if variable.column in chosen}
     _refuse_repeated_names(table, unconfirmed(table.repeated))
-    leaking = _leaking(in_use, labels, notices)
-    follow_ups = hindsight.follow_up_times(spec.target, readable, labels)
-    other_outcomes = hindsight.other_outcomes(in_use, labels, follow_ups)
+    strata, own_times = outcome.strata(labels), outcome.columns[1:]
+    leaking = _leaking(in_use, outcome, labels, notices)
+    follow_ups = hindsight.follow_up_times(spec.target, readable, strata)
+    other_outcomes = hindsight.other_outcomes(in_use, strata, [*follow_ups, *own_times])
     leaks.refuse(unconfirmed(leaking))
-    hindsight.refuse(unconfirmed(follow_ups), unconfirmed(other_outcomes))
+    hindsight.refuse(unconfirmed(follow_ups), unconfirmed(other_outcomes), _offer(outcome, follow_ups))
     return Predictors(
         features=[features[name] for name in chosen],
         blocks=[blocks[name] for name in chosen],
-        follow_ups=[name for name in follow_ups if name not in chosen and name != spec.date],
+        follow_ups=[name for name in follow_ups if name not in chosen and name != spec.date and not own_times],
         confirmed=[name for name in chosen if name in (*leaking, *follow_ups, *other_outcomes)],
         notices=notices,
     )
 
 
-def _leaking(variables: dict[Variable, Floats], labels: Integers, notices: list[Notice]) -> list[str]:
-    leaking = []
+def _offer(outcome: Outcome, follow_ups: list[str]) -> str:
+    """The job that would model the censoring, where the outcome could be how follow-up ended."""
+    if not follow_ups or not (definition := outcome.as_time_to_event(follow_ups[0])):
+        return ""
+    return (
+        " Censoring matters too: a patient who was followed only briefly counts as having had no event, although one "
+        f"may have come later. To model that, set `outcome` to {json.dumps(definition, ensure_ascii=False)}."
+    )
+
+
+def _leaking(variables: dict[Variable, Floats], outcome: Outcome, labels: Labels, notices: list[Notice]) -> list[str]:
+    leaking, views = [], [each for each in outcome.views(labels) if np.ptp(each)]
+    measurements = outcome.measurements(labels).values()
     for variable, values in variables.items():
         is_category = variable.kind == "category"
-        if leaks.gives_outcome_away(values, labels, is_category):
+        if any(leaks.gives_outcome_away(values, each, is_category) for each in views):
             leaking.append(variable.column)
-        elif not is_category and leaks.separates_classes(values, labels):
+        elif is_category:
+            continue
+        elif any(leaks.restates(values, each) for each in measurements):
+            leaking.append(variable.column)
+        elif any(leaks.separates_classes(values, each) for each in views):
             message = "This column alone separates the classes. Check that it is known before the outcome is."
             notices.append(Notice(code="separates_classes", column=variable.column, message=message))
     return list(dict.fromkeys(leaking))

@@ -11,12 +11,10 @@ from ml.cells import grades, numbers, units, words
 from ml.cohort.schema import Schema
 from ml.columns.features import CategoryFeature, Feature, PairFeature
 from ml.columns.features.base import MEANS_MISSING
-from ml.columns.withheld import FEWEST_PATIENTS, Withheld
+from ml.columns.withheld import FEWEST_PATIENTS, WITHHELD, Withheld
 from ml.messages import Notice, quote
 from ml.tables.table import Cells
 from ml.types import Floats, Integers
-
-WITHHELD = "(withheld)"
 
 IsRare = Callable[[str], bool]
 
@@ -121,6 +119,9 @@ def redact_request(request: Mapping[str, Any], allows: Callable[[str], bool]) ->
         redacted[field] = shown(request[field])
     if "exclude_classes" in request:
         redacted["exclude_classes"] = list(map(shown, request["exclude_classes"]))
+    if outcome := request.get("outcome"):
+        listed = [field for field in ("event", "censored", "competing", "order") if outcome.get(field)]
+        redacted["outcome"] = outcome | {field: list(map(shown, outcome[field])) for field in listed}
     if "columns" in request:
         redacted["columns"] = {
             name: correction | {"missing": list(map(shown, correction["missing"]))}

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ml.columns.profiling import ColumnOverride
 from ml.outcomes.spec import OutcomeSpec
 from ml.types import FailFast
 
@@ -21,8 +20,6 @@ class CohortSpec(OutcomeSpec):
     """The column that says where a patient was seen. Each site is also left out in turn. It is not a feature."""
     date: str | None = None
     """The column that says when. The latest quarter of patients is also left out. It is not a feature."""
-    columns: FailFast[dict[str, ColumnOverride]] = {}
-    """Corrections to how columns are read."""
 
     @cached_property
     def set_apart(self) -> dict[str, str]:

@@ -21,7 +21,7 @@ class Splitter:
         return self.held_out == FOLDS
 
 
-CROSS_VALIDATION = Splitter(FOLDS, "Five-fold cross-validation, stratified by class.")
+CROSS_VALIDATION = Splitter(FOLDS, "Five-fold cross-validation, stratified by {strata}.")
 ONE_SPLIT = Splitter(1, "One held-out fifth of the rows, since this network is too heavy to train five times.")
 
 

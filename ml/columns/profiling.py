@@ -127,6 +127,15 @@ def read_columns(table: Table, overrides: Mapping[str, ColumnOverride]) -> dict[
     return columns
 
 
+def read_column(table: Table, name: str, overrides: Mapping[str, ColumnOverride]) -> Column:
+    """The others are read only if they must settle its decimal mark."""
+    override = overrides.get(name, ColumnOverride())
+    survey = survey_column(table, name, override)
+    if not proven_marks(survey) and any(scan.is_ambiguous for scan in survey.scans.values()):
+        return read_columns(table, overrides)[name]
+    return _read_column(table, survey, override, ".")
+
+
 def _read_column(table: Table, survey: Survey, override: ColumnOverride, usual: Mark | None) -> Column:
     part = tool_part(table, survey.name)
     inferred, role = ("identifier", "patient") if part == Part.PARTICIPANT else infer_kind(survey)

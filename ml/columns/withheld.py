@@ -8,6 +8,7 @@ from typing import Self
 from ml.types import Frozen
 
 FEWEST_PATIENTS = 5
+WITHHELD = "(withheld)"
 
 
 class Withheld(Frozen):

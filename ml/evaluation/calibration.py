@@ -6,21 +6,29 @@ import numpy as np
 
 from ml.outcomes.base import Outcome
 from ml.outcomes.blend import SHRINKING_PRIOR, Prior
-from ml.types import Floats, Integers
+from ml.outcomes.scored import Scored
+from ml.types import Floats, Integers, Labels
 
 
 def cross_fitted(
     outcome: Outcome,
     by_learner: Floats,
-    labels: Integers,
+    labels: Labels,
     parts: Integers,
     shares: Sequence[float] = (1,),
     prior: Prior = SHRINKING_PRIOR,
 ) -> Floats:
     """Each part's probabilities, from a blend that was fitted on the other parts."""
-    result = np.empty(by_learner.shape[1:])
+    results = []
     for part in np.unique(parts):
         held = parts == part
         blend = outcome.calibrate(by_learner[:, ~held], labels[~held], shares, prior)
-        result[held] = blend.probabilities(by_learner[:, held])
-    return result
+        results.append(outcome.probabilities(blend, by_learner[:, held]))
+    return np.asarray(np.vstack(results)[np.argsort(parts, kind="stable").argsort()])
+
+
+def with_cross_fitted_intervals(outcome: Outcome, scored: Scored, parts: Integers) -> Scored:
+    """Each part's reach as far as the other parts' errors ask."""
+    distinct, own = np.unique(parts, return_inverse=True)
+    cutoffs = np.array([outcome.fit_cutoffs(scored[parts != part]) for part in distinct])
+    return outcome.with_intervals(scored, cutoffs[own])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ml.catalogue import BASELINE, LearnerName
+from ml.catalogue import LEARNERS, LearnerName
 from ml.evaluation.calibration import cross_fitted
 from ml.metrics.bootstrap import Estimate, estimate, resamples_for
 from ml.outcomes.base import Outcome
@@ -11,7 +11,7 @@ from ml.outcomes.blend import Blend
 from ml.outcomes.scored import Scored
 from ml.types import Floats, Frozen, Integers
 
-_FIGURES = ("auroc", "log_loss", "brier", "accuracy", "macro_f1")
+_LOSSES = {"log_loss": "log loss", "brier": "Brier score", "rmse": "RMSE"}
 
 
 class MemberPerformance(Frozen):
@@ -33,8 +33,8 @@ class Comparison(Frozen):
 def compare(
     outcome: Outcome, blended: Scored, by_learner: Mapping[LearnerName, Floats], parts: Integers, blend: Blend
 ) -> Comparison:
-    """`by_learner` has each one's log probabilities, in the order of the blend's weights."""
-    whole = outcome.headline(blended)
+    """`by_learner` has each one's scores, in the order of the blend's weights."""
+    whole, names = outcome.headline(blended), outcome.figures.compared
     alone = {}
     for learner, own in by_learner.items():
         calibrated = cross_fitted(outcome, own[None], blended.labels, parts)
@@ -45,8 +45,8 @@ def compare(
         result: dict[tuple[str, str, bool], Floats] = {}
         for learner, headline in alone.items():
             own = headline(weights)
-            result |= {(learner, name, False): own[name] for name in _FIGURES}
-            result |= {(learner, name, True): together[name] - own[name] for name in _FIGURES}
+            result |= {(learner, name, False): own[name] for name in names}
+            result |= {(learner, name, True): together[name] - own[name] for name in names}
         return result
 
     estimates = estimate(figures, blended.groups, resamples_for(len(blended.labels), outcome.width))
@@ -54,21 +54,22 @@ def compare(
         MemberPerformance(
             learner=learner,
             weight=weight,
-            metrics={name: alone[learner].mended(name, estimates[learner, name, False]) for name in _FIGURES},
-            difference={name: estimates[learner, name, True] for name in _FIGURES},
+            metrics={name: alone[learner].mended(name, estimates[learner, name, False]) for name in names},
+            difference={name: estimates[learner, name, True] for name in names},
         )
         for learner, weight in zip(by_learner, blend.weights, strict=True)
     ]
-    gain = estimates[BASELINE, "log_loss", True]
-    return Comparison(members=members, simple_model_is_as_good=gain.high >= 0, verdict=_verdict(gain))
+    gain = estimates[outcome.regression, outcome.figures.loss, True]
+    return Comparison(members=members, simple_model_is_as_good=gain.high >= 0, verdict=_verdict(outcome, gain))
 
 
-def _verdict(gain: Estimate) -> str:
-    figure = (
-        f"The blend's log loss minus its own is {gain.value:+.3f} (95% interval {gain.low:+.3f} to {gain.high:+.3f})."
-    )
+def _verdict(outcome: Outcome, gain: Estimate) -> str:
+    value, low, high = (f"{each:+.3f}" if abs(each) >= 0.001 else f"{each:+.1g}" for each in dict(gain).values())
+    figure = f"The blend's {_LOSSES[outcome.figures.loss]} minus its own is {value} (95% interval {low} to {high})."
+    regression = LEARNERS[outcome.regression].title
     if gain.high < 0:
-        return f"The blend does better than logistic regression on this table. {figure}"
+        within = regression if regression.startswith("Cox") else regression.lower()
+        return f"The blend does better than {within} on this table. {figure}"
     if gain.low > 0:
-        return f"Logistic regression does better on this table, so prefer it (`model: logistic`). {figure}"
-    return f"Logistic regression is as good as the blend, as far as this table can tell. {figure}"
+        return f"{regression} does better on this table, so prefer it (`model: {outcome.regression}`). {figure}"
+    return f"{regression} is as good as the blend, as far as this table can tell. {figure}"

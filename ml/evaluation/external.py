@@ -6,7 +6,7 @@ import numpy as np
 
 from ml.cells import quantities, words
 from ml.cohort import corrections
-from ml.cohort.cohort import RowFlow, Rows
+from ml.cohort.cohort import RowFlow, Rows, counts_of
 from ml.cohort.patients import Sample, find_patients
 from ml.cohort.privacy import Redactor
 from ml.cohort.schema import Schema
@@ -15,6 +15,7 @@ from ml.columns.names import misspelling_of
 from ml.columns.outliers import suspect_values
 from ml.columns.profiling import ColumnOverride, read_columns
 from ml.messages import InputError, Notice, listing, quote
+from ml.outcomes.base import Outcome
 from ml.prediction.inputs import Inputs, read_rows, with_earlier_values
 from ml.tables.table import Table
 from ml.types import FailFast, Flags, Floats, Frozen
@@ -41,11 +42,10 @@ class ExternalRows:
     notices: list[Notice]
     identifiers: list[str]
 
-    def without(self, seen: Flags) -> "ExternalRows":
+    def without(self, seen: Flags, outcome: Outcome) -> "ExternalRows":
         rows = self.rows[~seen]
-        counts = np.bincount(rows.strata, minlength=len(self.flow.by_class)).tolist()
         flow = {"already_seen": int(seen.sum()), "used": len(rows), "groups": len(np.unique(rows.groups))}
-        by_class = dict(zip(self.flow.by_class, counts, strict=True))
+        by_class = counts_of(outcome, rows.labels)
         return replace(self, rows=rows, flow=self.flow.model_copy(update=flow | {"by_class": by_class}))
 
 
@@ -53,14 +53,14 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
     notices = Redactor(schema).notices(corrections.check_missing_codes(given, spec.columns))
     table = with_earlier_values(schema, corrected(given, spec))
     overrides = {spec.rename.get(name, name): each for name, each in spec.columns.items()}
-    if schema.outcome.target in overrides:
-        corrections.check_target(schema.outcome.target, overrides[schema.outcome.target])
     features = [_corrected_feature(feature, overrides.get(feature.name)) for feature in schema.features]
 
-    labels = schema.outcome.match(table)
+    labels, of_outcome = schema.outcome.match(table, overrides)
+    every_stratum = schema.outcome.strata(labels)
+    notices += Redactor(schema).notices(of_outcome)
     inputs = read_rows(schema.model_copy(update={"features": features}), table)
-    used = np.flatnonzero(labels >= 0)
-    if spoiled := [row for row in sorted(inputs.errors) if labels[row] >= 0]:
+    used = np.flatnonzero(every_stratum >= 0)
+    if spoiled := [row for row in sorted(inputs.errors) if every_stratum[row] >= 0]:
         raise InputError(
             "unreadable_value",
             f"Row {spoiled[0] + 1}. {inputs.errors[spoiled[0]]} If that means missing, list it under `columns`.",
@@ -70,11 +70,11 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
         raise InputError("no_values", "The dataset has none of the model's features.")
 
     named = [spec.rename.get(spec.group, spec.group)] if spec.group else schema.grouped_by
-    modelled = {schema.outcome.target, *(feature.name for feature in features)}
+    modelled = {*schema.outcome.columns, *(feature.name for feature in features)}
     others = {name: cells for name, cells in table.columns.items() if name not in modelled}
     as_keys = {name: ColumnOverride(kind="identifier") for name in named}
     columns = read_columns(replace(table, columns=others), overrides | as_keys) if others else {}
-    strata = schema.outcome.strata(labels[used])
+    strata = every_stratum[used]
     sample = Sample(table, columns, overrides, schema.variables, used, values, strata)
     group = next((name for name in named if name in table.columns), None)
     patients = find_patients(sample, group=group, excluded=(), independent=False)
@@ -121,7 +121,7 @@ def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
         raise InputError("wrong_correction", f"Two columns would be {quote(twice[0])}. Name one in `exclude`.")
 
     absent = [
-        name for name in (schema.outcome.target, *(feature.name for feature in schema.features)) if name not in names
+        name for name in (*schema.outcome.columns, *(feature.name for feature in schema.features)) if name not in names
     ]
     for name in names:
         if name not in schema.known_names and table.repeated.get(name) in schema.known_names - set(schema.identifiers):
@@ -139,11 +139,10 @@ def check_names(schema: Schema, table: Table, spec: ValidationSpec) -> None:
             f"The table lacks a column of the model's, and has one with a name like it: {listing(lookalikes)}. If "
             "it is that column, say so in `rename`. If it is something else, name it in `exclude`.",
         )
-    if schema.outcome.target in absent:
+    if lacking := [name for name in schema.outcome.columns if name in absent]:
         raise InputError(
             "unknown_column",
-            f"The dataset has no outcome column {quote(schema.outcome.target)}. "
-            "If it has another name, say so in `rename`.",
+            f"The dataset has no outcome column {quote(lacking[0])}. If it has another name, say so in `rename`.",
         )
 
 

@@ -68,7 +68,8 @@ def leave_out_seen(schema: Schema, external: ExternalRows, sources: Sequence[Sou
     seen = np.isin(rows.groups, rows.groups[exact | altered])
     shared, left = int(seen.sum()), int((~seen).sum())
     if shared:
-        is_little = left < min(_FEWEST_LEFT, shared) or len(np.unique(rows.strata[~seen])) < 2
+        strata = min(len(schema.outcome.stratum_names), 2)
+        is_little = left < min(_FEWEST_LEFT, shared) or len(np.unique(rows.strata[~seen])) < strata
         is_a_small_share = left < _LEAST_SHARE_LEFT * len(rows)
         may_be_missed_copies = (altered & ~exact).sum() > left / 10
         if is_little or (is_a_small_share and may_be_missed_copies):
@@ -80,7 +81,7 @@ def leave_out_seen(schema: Schema, external: ExternalRows, sources: Sequence[Sou
         message = f"Left out, as patients that this version was trained or recalibrated on: {shared:,} rows."
         notices.append(Notice(code="rows_shared", message=message))
     unique = list({notice.message: notice for notice in notices}.values())
-    return replace(external.without(seen), notices=[*unique, *external.notices])
+    return replace(external.without(seen, schema.outcome), notices=[*unique, *external.notices])
 
 
 def _digests(values: Floats) -> Integers:

@@ -35,8 +35,9 @@ class Shift(Frozen):
 
 def describe(schema: Schema, rows: Rows, like: Sequence[Characteristic] | None = None) -> list[Characteristic]:
     """Categories show their commonest levels, or the same ones as `like`."""
-    outcome, strata = schema.outcome, rows.strata.astype(float)
-    described = [_summary(outcome.target, strata, name, code) for code, name in enumerate(outcome.stratum_names)]
+    outcome = schema.outcome
+    described = [_summary(outcome.target, own * 1.0, name, 1) for name, own in outcome.indicators(rows.labels).items()]
+    described += [_summary(name, values, None, 1) for name, values in outcome.measurements(rows.labels).items()]
     for position, variable in enumerate(schema.variables):
         name, values = variable.name, rows.values[:, position]
         if variable.kind == "category":

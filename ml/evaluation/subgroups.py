@@ -31,7 +31,7 @@ class Subgroup(Frozen):
     """None gathers the rows in which the column is missing."""
     rows: int
     is_small: bool
-    """Whether some class has under 30 rows here, which makes the figures unsteady."""
+    """Whether some class, some label or the event has under 30 rows here, which makes the figures unsteady."""
     performance: Performance | None
     """None for fewer than ten rows."""
 
@@ -56,10 +56,7 @@ def measure_subgroups(
                     column=column,
                     value=value,
                     rows=rows,
-                    is_small=bool(
-                        np.bincount(outcome.strata(own.labels), minlength=len(outcome.stratum_names)).min()
-                        < SMALL_CLASS
-                    ),
+                    is_small=bool(min(each.sum() for each in outcome.essentials(own.labels).values()) < SMALL_CLASS),
                     performance=outcome.measure(own, with_curves=False, resamples=resamples)
                     if rows >= FEWEST_ROWS
                     else None,

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ml.catalogue import effort_of
-from ml.cohort.cohort import RowFlow, Rows
+from ml.cohort.cohort import RowFlow, Rows, scarcest
 from ml.cohort.splits import FOLDS, assign_parts
 from ml.evaluation import importance
-from ml.evaluation.calibration import cross_fitted
+from ml.evaluation.calibration import cross_fitted, with_cross_fitted_intervals
 from ml.evaluation.external import ExternalRows
 from ml.evaluation.gap_trials import fit_gaps, try_gaps
 from ml.evaluation.lineage import digests_of
 from ml.evaluation.population import Characteristic, Shift, compare_populations, describe
-from ml.messages import InputError, Notice, quote
+from ml.messages import InputError, Notice
 from ml.model.bundle import Bundle
 from ml.model.gaps import Gaps
 from ml.model.predictor import Predictor
-from ml.outcomes.blend import WEAK_PRIOR, Blend
+from ml.outcomes.blend import WEAK_PRIOR
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.types import Frozen
@@ -50,16 +50,18 @@ class Recalibrated:
 def validate(bundle: Bundle, external: ExternalRows, development: list[Characteristic]) -> tuple[Validation, Scored]:
     manifest, schema, rows = bundle.manifest, bundle.manifest.table, external.rows
     scored = Scored(rows.numbers, rows.labels, rows.groups, Predictor(bundle).probabilities(rows.values))
-    notices = list(external.notices)
-    if (fewest := min(external.flow.by_class.values())) < _ENOUGH_EVENTS:
-        message = f"The smallest class has {fewest} rows. A validation usually needs {_ENOUGH_EVENTS}."
+    cutoffs = manifest.cutoffs_for(rows.values)
+    scored, notices = schema.outcome.with_intervals(scored, cutoffs), list(external.notices)
+    fewest, sort = scarcest(schema.outcome, rows.labels, rows.groups)
+    if fewest < _ENOUGH_EVENTS:
+        message = f"There are {fewest} patients {sort}. A validation usually needs {_ENOUGH_EVENTS}."
         notices.append(Notice(code="small_validation", message=message))
     _, abstentions = manifest.doubts(rows.values)
     validation = Validation(
         rows=external.flow,
         rows_shared=external.flow.already_seen,
         performance=schema.outcome.measure(scored),
-        set_coverage=schema.outcome.coverage(scored, manifest.cutoffs_for(rows.values)),
+        set_coverage=schema.outcome.coverage(scored, cutoffs),
         abstained=len(abstentions),
         population=compare_populations(development, describe(schema, rows, like=development)),
         notices=notices,
@@ -70,24 +72,21 @@ def validate(bundle: Bundle, external: ExternalRows, development: list[Character
 def recalibrate(bundle: Bundle, scored: Scored, rows: Rows) -> Recalibrated:
     """The model with a new slope, intercept and prediction sets. `rows` are those that were scored."""
     manifest, outcome = bundle.manifest, bundle.manifest.table.outcome
-    counts = np.bincount(rows.strata, minlength=len(outcome.stratum_names))
-    if counts.min() < FOLDS:
-        scarce = outcome.stratum_names[counts.argmin()]
-        raise InputError(
-            "rare_class", f"Recalibrating needs {FOLDS} rows of each class, and {quote(scarce)} has {counts.min()}."
-        )
-    log_probabilities = np.log(scored.probabilities)[None]
+    fewest, sort = scarcest(outcome, rows.labels, rows.groups)
+    if fewest < FOLDS:
+        raise InputError("rare_class", f"Recalibrating needs {FOLDS} patients {sort}, and there are {fewest}.")
+    scores = outcome.scores_of(scored.probabilities)[None]
     parts = assign_parts(rows.strata, scored.groups, FOLDS, seed=0)
-    update = outcome.calibrate(log_probabilities, scored.labels, [1], WEAK_PRIOR)
+    update = outcome.calibrate(scores, scored.labels, [1], WEAK_PRIOR)
     # One slope and intercept keep the rows' order. Five different ones would shuffle it, and understate the AUROC.
     rescored = replace(
         scored,
-        probabilities=cross_fitted(outcome, log_probabilities, scored.labels, parts, prior=WEAK_PRIOR),
-        rankings=update.probabilities(log_probabilities),
+        probabilities=cross_fitted(outcome, scores, scored.labels, parts, prior=WEAK_PRIOR),
+        rankings=outcome.probabilities(update, scores),
     )
+    rescored = with_cross_fitted_intervals(outcome, rescored, parts)
     performance = outcome.measure(rescored)
-    bias = [update.slope * old + new for old, new in zip(manifest.blend.bias, update.bias, strict=True)]
-    blend = Blend(weights=manifest.blend.weights, slope=update.slope * manifest.blend.slope, bias=bias)
+    blend = outcome.recalibrated(manifest.blend, update)
     manifest = manifest.model_copy(update={"blend": blend, "set_cutoffs": outcome.fit_cutoffs(rescored)})
 
     probabilities = Predictor(Bundle(manifest, bundle.graph)).probabilities
@@ -97,7 +96,9 @@ def recalibrate(bundle: Bundle, scored: Scored, rows: Rows) -> Recalibrated:
     else:
         worth = importance.shuffle_each(outcome, probabilities, importance.sample_rows(rows, predictions)).movements
     trial = try_gaps(probabilities, rows, worth, predictions)
-    gaps = fit_gaps(outcome, [trial], worth, rows.values, performance.metrics["auroc"].value, manifest.set_cutoffs)
+    gaps = fit_gaps(
+        outcome, [trial], worth, rows.values, performance.metrics[outcome.figures.ranking].value, manifest.set_cutoffs
+    )
     return Recalibrated(
         Bundle(manifest.with_gaps(gaps), bundle.graph).to_bytes(), rescored, performance, gaps, digests_of(rows.values)
     )

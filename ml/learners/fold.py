@@ -13,7 +13,7 @@ from ml.evaluation.label_review import Cleaning
 from ml.learners.history import History
 from ml.preprocessing.encoding import Encoder
 from ml.preprocessing.imputation import Imputer
-from ml.types import Flags, Floats
+from ml.types import Flags, Floats, Labels
 
 INNER_PARTS = 7
 
@@ -28,6 +28,9 @@ class Fold:
     seed: int
     cleaning: Cleaning | None = None
     is_sample: bool = False  # The time limit left no room for all of its training rows.
+
+    def targets(self, rows: Rows) -> Labels:
+        return self.schema.outcome.targets(rows.labels)
 
     def inner_split(self) -> tuple[Rows, Rows]:
         """Rows to fit, and rows to stop on. A class with a single group stays with those to fit."""

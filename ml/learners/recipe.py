@@ -2,6 +2,7 @@
 
 from ml.catalogue import NetworkName
 from ml.cohort.schema import Schema
+from ml.outcomes.families.softmax import Softmax
 from ml.types import Frozen
 
 _FEW_ROWS = 500
@@ -46,10 +47,11 @@ def scarcity(rows: int) -> float:
 def usual_recipe(network: NetworkName, schema: Schema, rows: int) -> Recipe:
     fading = scarcity(rows)
     batch_size = 64 if rows < 1_500 else 128 if rows < 20_000 else 512
+    classes = schema.outcome.width if isinstance(schema.outcome.family, Softmax) else 2
     steps = max(rows // batch_size, 1)
     return Recipe(
         network=network,
-        alpha=min(schema.outcome.width, 10) / 20,  # The negative term is a mean over classes, so it shrinks with them.
+        alpha=min(classes, 10) / 20,  # The negative term is a mean over classes, so it shrinks with them.
         dropout=round(max(0.2 * fading, 0.02), 3),
         bins=min(16 if rows < 1_000 else 32, max(_MOST_BINS // len(schema.variables), 2)),
         relevance_power=round(1 - fading / 2, 3),  # A small table can hardly tell which features matter.

@@ -8,9 +8,11 @@ import numpy as np
 
 from ml.cohort.cohort import Rows
 from ml.learners.fold import Fold
-from ml.learners.trees import classifier, saved_form
+from ml.learners.forests import booster, saved_form
+from ml.outcomes.families.base import Linked
+from ml.outcomes.families.softmax import Softmax
 from ml.preprocessing.encoding import fit_encoder
-from ml.types import Floats
+from ml.types import Floats, Labels
 
 _MOST_ROWS = 10_000
 
@@ -27,9 +29,10 @@ def scout(fold: Fold, rows: Rows) -> Lookout:
     encoder = fit_encoder(variables, rows.values, fold.kept, scaled=False)
     x, relevance = encoder(fold.imputer.fill(rows.values)), np.full(len(variables), 1e-3)
     gains = defaultdict[tuple[int, float], float](float)
-    if np.ptp(x, axis=0).any() and np.ptp(rows.labels):
-        model = classifier(fold.seed, iterations=100, depth=4, learning_rate=0.12, border_count=128, rsm=0.5)
-        importances = np.nan_to_num(model.fit(x, rows.labels).feature_importances_)
+    loss, targets = _signal(fold, rows)
+    if np.ptp(x, axis=0).any() and np.ptp(targets, axis=0).any():
+        model = booster(fold.seed, loss, iterations=100, depth=4, learning_rate=0.12, border_count=128, rsm=0.5)
+        importances = np.nan_to_num(model.fit(x, targets).feature_importances_)
         relevance += np.bincount(encoder.source % len(variables), importances, len(variables))
         for tree in saved_form(model)["oblivious_trees"]:
             for level, split in enumerate(tree["splits"] or ()):
@@ -37,6 +40,17 @@ def scout(fold: Fold, rows: Rows) -> Lookout:
                 if source < len(variables) and not variables[source].levels:
                     gains[source, split["border"]] += _gain(tree, level)
     return Lookout(relevance / relevance.mean(), sorted(gains, key=gains.__getitem__, reverse=True))
+
+
+def _signal(fold: Fold, rows: Rows) -> tuple[str, Labels]:
+    """CatBoost's name for a loss, and the targets: the classes, or how far each row is from the best blind guess."""
+    family, targets = fold.schema.outcome.family, fold.targets(rows)
+    if isinstance(family, Softmax):
+        return "Logloss" if family.width == 2 else "MultiClass", targets
+    if isinstance(family, Linked):
+        _, surprises = family.losses(np.tile(family.starting_scores(targets), (len(rows), 1)), targets)
+        targets = surprises if family.basis is None else surprises @ family.basis.T
+    return "RMSE" if targets.ndim == 1 else "MultiRMSE", targets
 
 
 def _gain(tree: dict[str, Any], level: int) -> float:

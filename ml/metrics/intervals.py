@@ -38,6 +38,11 @@ def spanning(estimate: Estimate, other: Estimate) -> Estimate:
     return Estimate(value=estimate.value, low=max(low, 0), high=min(high, 1))
 
 
+def widened(estimate: Estimate, factor: float, least: float = 0.0) -> Estimate:
+    low, high = (estimate.value + factor * (end - estimate.value) for end in (estimate.low, estimate.high))
+    return Estimate(value=estimate.value, low=max(low, least), high=high)
+
+
 def widening_for(by_fold: Floats) -> float:
     """How much wider than resampling says a cross-validated figure's interval is. `by_fold` holds each fold's
     probabilities for the same rows: (folds, rows, classes).

@@ -14,6 +14,14 @@ from ml.types import Flags, Floats, Integers
 
 GRID = np.linspace(0, 1, 51)
 THRESHOLDS = np.array([0.01, 0.02, 0.03, *np.round(np.arange(0.05, 0.951, 0.025), 3)])
+RISK_BINS = 20
+
+
+def equal_bins(values: Floats) -> Integers:
+    """Up to ten groups of similar size, with no fewer than about twenty rows in each."""
+    count = min(max(len(values) // 20, 1), 10)
+    edges = np.quantile(values, np.linspace(0, 1, count + 1)[1:-1])
+    return np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
 
 
 class _Ladder:
@@ -116,10 +124,7 @@ class OneClass:
 
     @cached_property
     def bins(self) -> Integers:
-        """Up to ten groups of similar size, with no fewer than about twenty rows in each."""
-        count = min(max(len(self.risks) // 20, 1), 10)
-        edges = np.quantile(self.risks, np.linspace(0, 1, count + 1)[1:-1])
-        return np.unique(np.searchsorted(edges, self.risks), return_inverse=True)[1]
+        return equal_bins(self.risks)
 
     @cached_property
     def _by_thresholds_passed(self) -> csr_array:

@@ -18,6 +18,7 @@ class GapBand(Frozen):
     up_to: float
     """The share of all the features' worth that is missing."""
     auroc: float
+    """For a time or a number, the C-index."""
     set_cutoffs: list[float]
 
 
@@ -58,6 +59,7 @@ class Gaps(Frozen):
         """By row: the warnings, and the reasons to abstain."""
         lost, bands = self._lost(values)
         warnings, abstentions = {}, {}
+        figure = "AUROC" if schema.outcome.figures.ranking == "auroc" else "C-index"
         for row in np.flatnonzero(lost > self.warn_above).tolist():
             missing = self._by_worth[np.isnan(values[row])[self._by_worth]]
             columns = list(dict.fromkeys(schema.variables[at].column for at in missing.tolist()))
@@ -69,7 +71,7 @@ class Gaps(Frozen):
             if bands[row] < len(self.bands):
                 band = self.bands[bands[row]]
                 message += (
-                    f" On held-out patients who lacked {band.above:.0%} to {band.up_to:.0%}, its AUROC was "
+                    f" On held-out patients who lacked {band.above:.0%} to {band.up_to:.0%}, its {figure} was "
                     f"{band.auroc:.2f}, not {self.auroc:.2f}."
                 )
             warnings[row] = Notice(code="important_gaps", column=names[0], message=message)

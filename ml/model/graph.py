@@ -44,24 +44,26 @@ head (float[rows, classes] logits) => (float[rows, classes] floored) {
 
 @dataclass(frozen=True)
 class Branch:
-    """One member, from a fold's filled values to log probabilities."""
+    """One member, from a fold's filled values to its scores."""
 
     encoder: Encoder[Any]
     graph: onnx.GraphProto
     weights: Mapping[str, NDArray[Any]]
-    prior_shift: NDArray[Any]
+    prior_shift: NDArray[Any] | None  # None where the scores are not the logits of one softmax.
 
 
 def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
-    """A model from `fold_0`, `fold_1`... to each learner's log probabilities, averaged over the folds."""
+    """A model from `fold_0`, `fold_1`... to each learner's scores, averaged over the folds."""
     joined = onnx.GraphProto(name="maxminus")
     for learner, by_fold in branches.items():
         ends = []
         for fold, branch in enumerate(by_fold):
-            head = {"prior_shift": branch.prior_shift.astype(np.float32), "floor": np.array(LOG_FLOOR, np.float32)}
             value = f"fold_{fold}"
             encoder = _ENCODER if branch.encoder.indicator.any() else _ENCODER_WITHOUT_CATEGORIES
-            steps = [(encoder, vars(branch.encoder)), (branch.graph, branch.weights), (_LOG_PROBABILITIES, head)]
+            steps = [(encoder, vars(branch.encoder)), (branch.graph, branch.weights)]
+            if branch.prior_shift is not None:
+                head = {"prior_shift": branch.prior_shift.astype(np.float32), "floor": np.array(LOG_FLOOR, np.float32)}
+                steps.append((_LOG_PROBABILITIES, head))
             for step, (graph, weights) in enumerate(steps):
                 value = _append(joined, graph, weights, f"{learner}/{fold}/{step}/", value)
             ends.append(value)

@@ -7,7 +7,7 @@ from ml.model.bundle import Bundle
 from ml.model.predictor import Predictor
 from ml.types import Floats
 
-TOLERANCE = 1e-4  # In probability.
+TOLERANCE = 1e-4  # In probability, or for a number in standard deviations.
 
 
 def probe_rows(values: Floats, count: int) -> Floats:
@@ -18,11 +18,12 @@ def probe_rows(values: Floats, count: int) -> Floats:
 
 
 def check_parity(bundle: bytes, probe: Floats, expected: Floats) -> None:
-    """`expected` holds the learners' own log probabilities for the probe: (learners, rows, classes)."""
+    """`expected` holds the learners' own scores for the probe: (learners, rows, width)."""
     predictor = Predictor(Bundle.from_bytes(bundle))
+    natural = predictor.schema.outcome.family.natural
     for rows in (len(probe), 1):  # An export can freeze its batch size.
-        served = predictor.learner_log_probabilities(probe[:rows])
-        gap = np.abs(np.exp(served) - np.exp(expected[:, :rows])).max()
+        served = predictor.learner_scores(probe[:rows])
+        gap = np.abs(natural(served) - natural(expected[:, :rows])).max()
         if not gap <= TOLERANCE:
             raise TrainingError(
                 "parity_failed",

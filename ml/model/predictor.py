@@ -20,11 +20,11 @@ class Predictor:
         self._session = onnxruntime.InferenceSession(bundle.graph, options, providers=["CPUExecutionProvider"])
 
     def probabilities(self, values: Floats) -> Floats:
-        """(rows, features) with NaN where missing -> (rows, classes)"""
-        return self.manifest.blend.probabilities(self.learner_log_probabilities(values))
+        """(rows, features) with NaN where missing -> the outcome's probabilities"""
+        return self.schema.outcome.probabilities(self.manifest.blend, self.learner_scores(values))
 
-    def learner_log_probabilities(self, values: Floats) -> Floats:
-        """(rows, features) -> (learners, rows, classes)"""
+    def learner_scores(self, values: Floats) -> Floats:
+        """(rows, features) -> (learners, rows, width)"""
         result = np.empty((len(self.manifest.learners), len(values), self.schema.outcome.width))
         for start in range(0, len(values), CHUNK_ROWS):
             chunk = values[start : start + CHUNK_ROWS]

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ml import stored
-from ml.types import Flags, Floats, Integers
+from ml.types import Flags, Floats, Integers, Labels
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,12 @@ class Scored:
     """Rows, with the probabilities given them by models that had not seen them."""
 
     numbers: Integers
-    labels: Integers
+    labels: Labels
     groups: Integers
     probabilities: Floats
     rankings: Floats | None = None  # What orders the rows for ROC and precision, if not the probabilities.
     folds: Integers | None = None  # Which model scored each row, if there were several.
+    intervals: Floats | None = None  # Of a number: (rows, 2).
     widening: float = 1.0  # Of intervals, for the luck that those models share.
 
     def __getitem__(self, chosen: Flags) -> Self:

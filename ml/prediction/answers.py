@@ -12,18 +12,81 @@ from ml.prediction.inputs import Inputs
 from ml.types import Floats, Frozen
 
 
-class Prediction(Frozen):
+class _Prediction(Frozen):
+    imputed: list[str]
+    """The features that were missing and have been filled in."""
+    warnings: list[Notice]
+    abstention: Notice | None = None
+    """Why the model declines. There is then no label, and the numbers are not to be trusted."""
+    explanation: Explanation | None = None
+
+
+class _Class(Frozen):
     label: str | None
     """The likeliest class, or the one that the version's threshold calls. Null when the model abstains."""
     probabilities: dict[str, float]
     prediction_set: list[str]
     """A set that holds the true class about 90% of the time. It widens with what is missing."""
-    imputed: list[str]
-    """The features that were missing and have been filled in."""
-    warnings: list[Notice]
-    abstention: Notice | None = None
-    """Why there is no label. The probabilities are then not to be trusted."""
-    explanation: Explanation | None = None
+
+
+class Risk(Frozen):
+    horizon: float
+    risk: float
+
+
+class RiskCurve(Frozen):
+    """From a risk of 0 before time 0, up to the last horizon."""
+
+    times: list[float]
+    risks: list[float]
+
+
+class _Risks(Frozen):
+    risks: list[Risk]
+    """The chance of the event by each horizon."""
+    competing_risks: list[Risk]
+    """That of a competing event coming first. Empty where training had none."""
+    curve: RiskCurve
+
+
+class _Number(Frozen):
+    value: float
+    """The mean among patients like this one."""
+    interval: tuple[float, float]
+    """It holds the true value about 90% of the time."""
+
+
+class _Labels(Frozen):
+    labels: list[str] | None
+    """Those whose chance reaches the version's threshold. Null when the model abstains."""
+    probabilities: dict[str, float]
+    """Each label's own. They need not add up to 1."""
+
+
+class ClassPrediction(_Prediction, _Class):
+    """Of classes, or of grades."""
+
+
+class TimeToEventPrediction(_Prediction, _Risks):
+    pass
+
+
+class NumberPrediction(_Prediction, _Number):
+    pass
+
+
+class LabelsPrediction(_Prediction, _Labels):
+    pass
+
+
+Prediction = ClassPrediction | TimeToEventPrediction | NumberPrediction | LabelsPrediction
+_PREDICTIONS: dict[str, type[Prediction]] = {
+    "classes": ClassPrediction,
+    "ordered": ClassPrediction,
+    "time_to_event": TimeToEventPrediction,
+    "number": NumberPrediction,
+    "labels": LabelsPrediction,
+}
 
 
 def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = False) -> list[Prediction]:
@@ -32,7 +95,7 @@ def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = Fa
     if with_explanations:
         for fields, patient, own in zip(answers, inputs.values, probabilities, strict=True):
             fields["explanation"] = explain(predictor, patient, own)
-    return [Prediction(**fields) for fields in answers]
+    return [_PREDICTIONS[predictor.schema.outcome.kind](**fields) for fields in answers]
 
 
 def as_fields(manifest: Manifest, inputs: Inputs, probabilities: Floats) -> list[dict[str, Any]]:

@@ -10,11 +10,11 @@ _PREDICTIONS = 400  # For one explanation.
 
 class Explanation(Frozen):
     explained_class: str
-    """The positive class of two, or else the likeliest."""
+    """The positive class of two, or else the likeliest class or label. Or the last horizon's risk, or a number."""
     baseline: float
-    """That class's probability for a typical patient, with each number at its mean and the rest at their mode."""
+    """Its chance or value for a typical patient, with each number at its mean and the rest at their mode."""
     contributions: dict[str, float]
-    """Largest first. They add up to this patient's probability minus the baseline."""
+    """Largest first. They add up to this patient's own minus the baseline."""
 
 
 def explain(predictor: Predictor, patient: Floats, probabilities: Floats) -> Explanation:

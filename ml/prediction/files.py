@@ -103,7 +103,8 @@ def _check_columns(schema: Schema, table: Table) -> list[str]:
     """Refuse a file whose columns cannot be matched, and return those to echo: identifiers, and any new ones."""
     if not table.has_header:
         is_numbered = schema.columns[0] == numbered_name(0)
-        without_outcome = schema.columns[:-1] if schema.columns[-1] == schema.outcome.target else None
+        own = schema.outcome.columns
+        without_outcome = schema.columns[: -len(own)] if set(schema.columns[-len(own) :]) == set(own) else None
         if not is_numbered or list(table.columns) not in (schema.columns, without_outcome):
             raise InputError(
                 "no_header",

@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from ml.catalogue import LearnerName, effort_of
-from ml.cohort.cohort import Cohort, Rows
-from ml.cohort.grouping import groups_per_class
+from ml.catalogue import LearnerName
+from ml.cohort.cohort import Cohort, Rows, scarcest
 from ml.cohort.holdouts import Holdout
 from ml.cohort.splits import CROSS_VALIDATION, FOLDS, ONE_SPLIT, Splitter, assign_parts
 from ml.learners.base import load
@@ -17,7 +16,8 @@ from ml.messages import TrainingError
 from ml.model.graph import Branch, join_branches
 from ml.model.parity import probe_rows
 from ml.options import TrainingOptions
-from ml.outcomes.blend import as_log_probabilities
+from ml.outcomes.base import Outcome
+from ml.outcomes.families.softmax import Softmax
 from ml.pace import Pace, Progress
 from ml.training.preparation import prepare_fold
 from ml.training.scheduling.budget import affordable, training_seconds
@@ -26,7 +26,7 @@ from ml.training.teams import Team, train_teams
 from ml.types import Floats, Integers
 
 SHARE_OF_JOB = 0.85
-_FEWEST_PATIENTS = 2  # Of each class, to train without a site: one to fit, and one to stop on.
+_FEWEST_PATIENTS = 2  # Of each sort, to train without a site: one to fit, and one to stop on.
 
 
 @dataclass(frozen=True)
@@ -36,24 +36,25 @@ class Crossing:
     teams: dict[LearnerName, Team]
     unseen: Rows  # Every row that some fold held out, in the table's order.
     fold_of_row: Integers
-    log_probabilities: Floats  # (learners, unseen rows, classes), each from the fold that held the row out
+    scores: Floats  # (learners, unseen rows, width), each from the fold that held the row out
     probe: Floats
-    probe_answers: Floats  # (folds, learners, probe rows, classes)
-    by_holdout: dict[Holdout, Floats]  # (learners, held rows, classes), for those that could be trained without
+    probe_answers: Floats  # (folds, learners, probe rows, width)
+    by_holdout: dict[Holdout, Floats]  # (learners, held rows, width), for those that could be trained without
 
     @property
     def shares(self) -> list[float]:
         """Those of the blend that the teams start from."""
-        return [team.learner.options.shares[name] for name, team in self.teams.items()]
+        return [team.learner.schema.outcome.shares(team.learner.options)[name] for name, team in self.teams.items()]
 
     def graph(self, folds: Sequence[int] | None = None) -> bytes:
         """The ONNX model of these folds' members, or of all."""
         chosen = range(len(self.folds)) if folds is None else folds
+        is_softmax = isinstance(self.folds[0].schema.outcome.family, Softmax)
+        shifts = [fold.prior_shift if is_softmax else None for fold in self.folds]
         return join_branches(
             {
                 learner: [
-                    Branch(team.members[at].encoder, team.graph, team.members[at].weights, self.folds[at].prior_shift)
-                    for at in chosen
+                    Branch(team.members[at].encoder, team.graph, team.members[at].weights, shifts[at]) for at in chosen
                 ]
                 for learner, team in self.teams.items()
             }
@@ -63,14 +64,12 @@ class Crossing:
 def cross_train(
     cohort: Cohort, options: TrainingOptions, processes: int, report: Callable[[Progress], None], started: float
 ) -> Crossing:
-    rows = cohort.rows
-    effort, kinds = effort_of(options.shares), {name: load(name) for name in options.shares}
+    rows, outcome = cohort.rows, cohort.schema.outcome
+    effort, kinds = options.effort, {name: load(name) for name in outcome.shares(options)}
     splitter = CROSS_VALIDATION if effort.trains_every_fold else ONE_SPLIT
     parts = assign_parts(rows.strata, rows.groups, FOLDS, options.seed)
     served = splitter.held_out
-    holdouts = [
-        each for each in cohort.holdouts if _can_train(rows[each.training], len(cohort.schema.outcome.stratum_names))
-    ]
+    holdouts = [each for each in cohort.holdouts if _can_train(rows[each.training], outcome)]
     training = [*(parts != part for part in range(served)), *(each.training for each in holdouts)]
     held_out = [np.flatnonzero(parts == part) for part in range(served)]
     held_out += [np.flatnonzero(each.held) for each in holdouts]
@@ -109,20 +108,19 @@ def cross_train(
         teams={learner: replace(team, members=team.members[:served]) for learner, team in teams.items()},
         unseen=rows[positions[order]],
         fold_of_row=parts[positions[order]],
-        log_probabilities=np.concatenate(unseen_answers[:served], axis=1)[:, order],
+        scores=np.concatenate(unseen_answers[:served], axis=1)[:, order],
         probe=probe,
         probe_answers=np.stack([each[:, : len(probe)] for each in answers[:served]]),
         by_holdout=dict(zip(holdouts, unseen_answers[served:], strict=True)),
     )
 
 
-def _can_train(rows: Rows, classes: int) -> bool:
-    patients = groups_per_class(rows.groups, rows.strata) if len(rows) else np.zeros(0)
-    return len(patients) == classes and bool(patients.min() >= _FEWEST_PATIENTS)
+def _can_train(rows: Rows, outcome: Outcome) -> bool:
+    return scarcest(outcome, rows.labels, rows.groups)[0] >= _FEWEST_PATIENTS
 
 
 def _answers(teams: dict[LearnerName, Team], position: int, fold: Fold) -> Floats:
     logits = np.stack([team.members[position].logits + fold.prior_shift for team in teams.values()])
     if not np.isfinite(logits).all():
         raise TrainingError("prediction_not_finite", "A trained model gave a result that is not a finite number.")
-    return as_log_probabilities(logits)
+    return fold.schema.outcome.family.settled(logits)

@@ -60,7 +60,7 @@ def examine(
 
     shuffles, trials = zip(*rest[:folds], strict=True)
     movements = np.sum([each.movements for each in shuffles], axis=0)
-    auroc = performance.metrics["auroc"].value
+    auroc = performance.metrics[outcome.figures.ranking].value
     gaps = fit_gaps(outcome, trials, movements, cohort.rows.values, auroc, manifest.set_cutoffs)
     by_site, by_time = {}, None
     for (holdout, name), figures in zip(tested, rest[folds:], strict=True):
@@ -75,7 +75,7 @@ def examine(
 
 
 def _compared(crossing: Crossing, manifest: Manifest, scored: Scored, parts: Integers) -> Comparison | None:
-    by_learner = dict(zip(crossing.teams, crossing.log_probabilities, strict=True))
+    by_learner = dict(zip(crossing.teams, crossing.scores, strict=True))
     return compare(manifest.table.outcome, scored, by_learner, parts, manifest.blend) if len(by_learner) > 1 else None
 
 
@@ -89,7 +89,7 @@ def _probe_fold(crossing: Crossing, manifest: Manifest, fold: int, pace: Pace) -
     """Its rows with cells shuffled and blanked, by its members alone, since the other folds have seen those rows."""
     outcome, others = manifest.table.outcome, crossing.fold_of_row != fold
     labels = crossing.unseen.labels[others]
-    blend = outcome.calibrate(crossing.log_probabilities[:, others], labels, crossing.shares, SHRINKING_PRIOR)
+    blend = outcome.calibrate(crossing.scores[:, others], labels, crossing.shares, SHRINKING_PRIOR)
     alone = manifest.model_copy(update={"imputers": [manifest.imputers[fold]], "blend": blend})
     probabilities, rows = Predictor(Bundle(alone, crossing.graph([fold]))).probabilities, crossing.unseen[~others]
     predictions = effort_of(manifest.learners).trials
@@ -103,5 +103,5 @@ def _measure_holdout(cohort: Cohort, crossing: Crossing, holdout: Holdout, name:
         by_learner = crossing.by_holdout[holdout][:, holdout.tested[name][holdout.held]]
         # At the starting shares and uncalibrated, since every fitted blend has seen these rows.
         blend = cohort.schema.outcome.calibrate(by_learner[:, :0], rows.labels[:0], crossing.shares, SHRINKING_PRIOR)
-        scored = Scored(rows.numbers, rows.labels, rows.groups, blend.probabilities(by_learner))
+        scored = Scored(rows.numbers, rows.labels, rows.groups, cohort.schema.outcome.probabilities(blend, by_learner))
     return measure_held_out(len(rows), scored, cohort.schema.outcome)

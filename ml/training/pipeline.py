@@ -7,11 +7,10 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ml.catalogue import effort_of
 from ml.cohort.cohort import Cohort
 from ml.cohort.schema import Schema
 from ml.cohort.splits import FOLDS, assign_parts
-from ml.evaluation.calibration import cross_fitted
+from ml.evaluation.calibration import cross_fitted, with_cross_fitted_intervals
 from ml.evaluation.label_review import Cleaning, review_labels
 from ml.evaluation.lineage import digests_of
 from ml.evaluation.population import describe
@@ -43,8 +42,9 @@ def train_model(
     started: float | None = None,
 ) -> Trained:
     """`started` is when the time limit began to run, on the monotonic clock."""
+    cohort.schema.outcome.check(options)
     started = started or time.monotonic()
-    processes = (processes or usable_cores()) if effort_of(options.shares).forks else 1
+    processes = (processes or usable_cores()) if options.effort.forks else 1
     crossing = cross_train(cohort, options, processes, report, started)
     return assemble(cohort, options, crossing, processes, report, started)
 
@@ -58,7 +58,7 @@ def assemble(
     started: float,
 ) -> Trained:
     schema, outcome = cohort.schema, cohort.schema.outcome
-    blend = outcome.calibrate(crossing.log_probabilities, crossing.unseen.labels, crossing.shares, SHRINKING_PRIOR)
+    blend = outcome.calibrate(crossing.scores, crossing.unseen.labels, crossing.shares, SHRINKING_PRIOR)
     scored, parts = _held_out_scores(outcome, crossing, blend, options.seed)
     manifest = Manifest(
         table=schema,
@@ -84,7 +84,7 @@ def assemble(
     parameters = sum(max(variable.levels - 1, 1) for variable in schema.variables)
     record = Record(
         table=schema,
-        method=crossing.splitter.sentence,
+        method=crossing.splitter.sentence.format(strata=outcome.stratified_by),
         study=cohort.study,
         rows=cohort.flow,
         performance=found.performance,
@@ -110,12 +110,13 @@ def _held_out_scores(outcome: Outcome, crossing: Crossing, blend: Blend, seed: i
     """And the parts that the blend was cross-fitted over."""
     unseen, is_crossed = crossing.unseen, crossing.splitter.tests_every_row
     parts = crossing.fold_of_row if is_crossed else assign_parts(unseen.strata, unseen.groups, FOLDS, seed)
-    probabilities = cross_fitted(outcome, crossing.log_probabilities, unseen.labels, parts, crossing.shares)
+    probabilities = cross_fitted(outcome, crossing.scores, unseen.labels, parts, crossing.shares)
     scored = Scored(unseen.numbers, unseen.labels, unseen.groups, probabilities)
+    scored = with_cross_fitted_intervals(outcome, scored, parts)
     if not is_crossed:
         return scored, parts
     unblanked = crossing.probe_answers[:, :, : len(crossing.probe) // 2]
-    by_fold = np.array([blend.probabilities(answers) for answers in unblanked])
+    by_fold = np.array([outcome.probabilities(blend, answers) for answers in unblanked])
     return replace(scored, folds=parts, widening=widening_for(by_fold)), parts
 
 

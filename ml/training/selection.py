@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from ml.cohort.cohort import Rows
 from ml.cohort.schema import Schema
 from ml.cohort.splits import assign_parts
 from ml.learners.neural.comparators import MlpLearner
 from ml.learners.neural.gpu import finish
+from ml.learners.neural.likelihoods import likelihood_of
 from ml.learners.neural.loop import Loop
 from ml.options import TrainingOptions
 from ml.pace import Pace
@@ -69,7 +69,10 @@ def select_features(schema: Schema, rows: Rows, imputer: Imputer, seed: int, pac
 
 class _Fitness:
     def __init__(self, schema: Schema, rows: Rows, imputer: Imputer, seed: int) -> None:
-        self.seed, self.classes = seed, schema.outcome.width
+        self.seed, self.family = seed, schema.outcome.family
+        self.likelihood, targets = likelihood_of(self.family, "cpu"), schema.outcome.targets(rows.labels)
+        self.basis = None if self.family.basis is None else torch.tensor(self.family.basis).float()
+        self.start = torch.tensor(self.family.starting_scores(targets)).float()
         features = len(schema.variables)
         encoder = fit_encoder(schema.variables, rows.values, np.ones(features, bool))
         parts = assign_parts(rows.strata, rows.groups, max(3, 3 * len(rows) // _MOST_ROWS), seed)
@@ -77,7 +80,7 @@ class _Fitness:
         self.judge = torch.tensor(np.flatnonzero(parts == 0))
         x = encoder(imputer.fill(rows.values))
         varies = x.any(axis=0)
-        self.x, self.labels = torch.tensor(x[:, varies]), torch.tensor(rows.labels).long()
+        self.x, self.labels = torch.tensor(x[:, varies]), torch.tensor(targets)
         self.feature_of_channel = encoder.source[varies] % features
         self.recipe = MlpLearner(
             "mlp", TrainingOptions(model="mlp", epochs=FITNESS_EPOCHS), schema, len(self.fit)
@@ -88,13 +91,14 @@ class _Fitness:
         new = {bits.tobytes(): bits for bits in population if bits.tobytes() not in self.known}
         if new and len(self.fit) and len(self.judge):
             candidates = np.array(list(new.values()))
-            losses = self._train(candidates) * (1 + _PARSIMONY * candidates.mean(axis=1))
+            losses = self._train(candidates)
+            losses = losses + np.abs(losses) * _PARSIMONY * candidates.mean(axis=1)
             self.known |= dict(zip(new, losses.tolist(), strict=True))
         return np.array([self.known.get(bits.tobytes(), 0.0) for bits in population])
 
     def _train(self, candidates: Flags) -> Any:
         torch.manual_seed(self.seed)
-        network = Population(torch.tensor(candidates[:, self.feature_of_channel]).float(), self.classes)
+        network = Population(torch.tensor(candidates[:, self.feature_of_channel]).float(), self.family.outputs)
 
         def batch_loss(network: nn.Module, batch: Tensor) -> tuple[Tensor, Tensor]:
             losses = self._each_loss(network, batch)
@@ -103,5 +107,8 @@ class _Fitness:
         return self._each_loss(finish(Loop(network, self.recipe, batch_loss).run(self.fit)), self.judge).numpy()
 
     def _each_loss(self, network: nn.Module, rows: Tensor) -> Tensor:
-        logits = network(self.x[rows])
-        return cross_entropy(logits, self.labels[rows].expand(len(logits), -1), reduction="none").mean(dim=1)
+        scores = network(self.x[rows]).mT
+        if self.basis is not None:
+            scores = scores @ self.basis + self.start
+        labels = self.labels[rows].expand(len(scores), *self.labels[rows].shape).flatten(0, 1)
+        return self.likelihood.each_loss(scores.flatten(0, 1), labels).view(len(scores), -1).mean(dim=1)

@@ -66,7 +66,7 @@ class PaperSwinLearner(_ImageLearner):
         swin = SwinTransformer(
             img_size=image.side,
             in_chans=1,
-            num_classes=self.schema.outcome.width,
+            num_classes=self.outputs,
             patch_size=4,
             window_size=7,
             embed_dim=96,
@@ -80,14 +80,14 @@ class PaperSwinLearner(_ImageLearner):
 
 class ResNetLearner(_ImageLearner):
     def build(self) -> nn.Module:
-        outputs = self.schema.outcome.width
+        outputs = self.outputs
         resnet = timm.create_model("resnet50", in_chans=1, num_classes=outputs, drop_rate=self.recipe.dropout)
         return nn.Sequential(RowImage(sum(self.widths)), resnet)
 
 
 class TransformerLearner(NetworkLearner):
     def build(self) -> nn.Module:
-        return Transformer(self.widths, self.schema.outcome.width, self.recipe.dropout)
+        return Transformer(self.widths, self.outputs, self.recipe.dropout)
 
 
 class DnnLearner(NetworkLearner):
@@ -95,7 +95,7 @@ class DnnLearner(NetworkLearner):
         layers: list[nn.Module] = []
         for inputs in (sum(self.widths), 256, 256, 256, 256):
             layers += [nn.Linear(inputs, 256), nn.ReLU(), nn.Dropout(self.recipe.dropout)]
-        return nn.Sequential(*layers, nn.Linear(256, self.schema.outcome.width))
+        return nn.Sequential(*layers, nn.Linear(256, self.outputs))
 
 
 class MlpLearner(NetworkLearner):
@@ -109,4 +109,4 @@ class MlpLearner(NetworkLearner):
 
     def build(self) -> nn.Module:
         hidden = [nn.Linear(sum(self.widths), 20), nn.Sigmoid(), nn.Dropout(self.recipe.dropout)]
-        return nn.Sequential(*hidden, nn.Linear(20, self.schema.outcome.width))
+        return nn.Sequential(*hidden, nn.Linear(20, self.outputs))

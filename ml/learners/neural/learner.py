@@ -21,6 +21,7 @@ from ml.learners.fold import Fold, Member
 from ml.learners.neural.classic_bdr import ClassicBdr
 from ml.learners.neural.export import export_graph
 from ml.learners.neural.gpu import Steps, choose_device, finish, has_fast_bfloat16, side_by_side
+from ml.learners.neural.likelihoods import Spread
 from ml.learners.neural.loop import Loop
 from ml.learners.neural.passes import Passes
 from ml.learners.recipe import Recipe, usual_recipe
@@ -55,6 +56,7 @@ class NetworkLearner(Learner):
         settings |= options.model_dump(include={"alpha", "dropout", "epochs"}, exclude_none=True)
         self.recipe = usual_recipe(name, schema, rows).model_copy(update=settings)
         self.widths = channel_counts(schema.variables, self.recipe.bins) + [1] * self.recipe.cuts
+        self.outputs = schema.outcome.family.outputs
 
     @staticmethod
     def find_device() -> str:
@@ -62,7 +64,7 @@ class NetworkLearner(Learner):
 
     @abstractmethod
     def build(self) -> nn.Module:
-        """From channels to logits. Its last parameter is their bias."""
+        """From channels to `outputs`. Its last parameter is their bias."""
 
     def own_settings(self) -> dict[str, Any]:
         """Where its recipe departs from the usual one."""
@@ -72,9 +74,22 @@ class NetworkLearner(Learner):
         """Added to the loss of each pass."""
         return 0.0
 
+    def _scoring(self, start: Floats) -> nn.Module:
+        """The network whose outputs are scores, and which starts out near these."""
+        network, basis = self.build(), self.schema.outcome.family.basis
+        *_, output_bias = network.parameters()
+        if basis is None:
+            output_bias.data = torch.tensor(start).float()
+            return network
+        nn.init.zeros_(output_bias)
+        return Spread(network, basis, start)
+
+    def _penalty(self, network: nn.Module) -> Tensor | float:
+        return self.penalty(network.inner if isinstance(network, Spread) else network)
+
     def graph(self) -> onnx.GraphProto:
         torch.set_num_threads(1)  # With more, a fork would wait for ever on threads that only its parent has.
-        return export_graph(self.build(), sum(self.widths))
+        return export_graph(self._scoring(np.zeros(self.schema.outcome.width)), sum(self.widths))
 
     def fit(self, fold: Fold, queries: Floats, pace: Pace) -> Member:
         return self.fit_together([fold], [queries], pace)[0]
@@ -95,16 +110,16 @@ class NetworkLearner(Learner):
         fold, fit, stop, outcome = setup.fold, setup.fit, setup.stop, self.schema.outcome
         torch.manual_seed(fold.seed)
         is_mixed = self.gains_from_bfloat16 and self.device == "cuda" and has_fast_bfloat16()
-        passes = Passes(fold, fit, setup.encoder, self.recipe, self.options, self.device, self.penalty, is_mixed)
+        passes = Passes(fold, fit, setup.encoder, self.recipe, self.options, self.device, self._penalty, is_mixed)
 
-        network = self.build()
-        *_, output_bias = network.parameters()
-        output_bias.data = torch.tensor(outcome.starting_logits(fit.labels)).float()
-        validation = None if stop is None else (passes.logits_for(stop.values), passes.tensor(stop.labels).long())
-        loop = Loop(network.to(self.device), self.recipe, passes.batch_loss, validation, pace=pace)
+        network = self._scoring(outcome.family.starting_scores(fold.targets(fit)))
+        validation = None if stop is None else (passes.logits_for(stop.values), passes.tensor(fold.targets(stop)))
+        loop = Loop(
+            network.to(self.device), self.recipe, passes.batch_loss, validation, pace=pace, judge=passes.likelihood.loss
+        )
         bdr = None
         if self.options.cleaning == "bdr-classic":
-            loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.labels, outcome.width)
+            loop.after_epoch = bdr = ClassicBdr(passes.logits_for(fit.values), passes.targets, outcome.width)
             loop.history.error_variance = bdr.variances
 
         network = yield from loop.run(torch.arange(len(fit), device=self.device))

@@ -32,6 +32,7 @@ class Loop:
     validation: tuple[Callable[[nn.Module], Tensor], Tensor] | None = None  # The inner split's logits and labels.
     after_epoch: EpochHook = lambda epoch, network, rows: rows
     pace: Pace = field(default_factory=Pace)
+    judge: Callable[[Tensor, Tensor], Tensor] = cross_entropy  # The mean loss of the inner split's scores.
 
     def __post_init__(self) -> None:
         self.history = History()
@@ -83,7 +84,7 @@ class Loop:
 
     def _validation_loss(self, labels: Tensor) -> Tensor:
         assert self.validation is not None
-        return cross_entropy(self.validation[0](self.average), labels)
+        return self.judge(self.validation[0](self.average), labels)
 
     def _step(self, batch: Tensor) -> Tensor:
         self._optimizer.zero_grad()

@@ -1,10 +1,10 @@
 """The loss of Hu, Cheng, Wen and Ren (2023): CE + α (KL - NG)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
+from ml.learners.neural.likelihoods import Likelihood
 from ml.options import NegativeLoss
 
 KL_CAP = 1.0  # Nats a row. A divergence that is maximised would otherwise grow without bound.
@@ -14,18 +14,21 @@ KL_CAP = 1.0  # Nats a row. A divergence that is maximised would otherwise grow 
 class Objective:
     alpha: float
     negative_loss: NegativeLoss = "mse"
+    likelihood: Likelihood = field(default_factory=Likelihood)
 
     def __call__(
         self, labels: Tensor, first: Tensor, second: Tensor | None = None, negative: Tensor | None = None
     ) -> Tensor:
-        """The loss, from the logits of up to three passes. Without the negative pass this is R-Drop."""
+        """The loss, from the scores of up to three passes. Without the negative pass this is R-Drop."""
+        loss, logits = self.likelihood.loss, self.likelihood.logits
         if second is None:
-            return cross_entropy(first, labels)
-        regularizer = consistency(first, second)
+            return loss(first, labels)
+        one, other = logits(first), logits(second)
+        regularizer = consistency(one, other)
         if negative is not None:
             own = slice(len(negative))  # Only the first rows may have one.
-            regularizer = regularizer - separation(first[own], second[own], negative, self.negative_loss)
-        return cross_entropy(first, labels) + cross_entropy(second, labels) + self.alpha * regularizer
+            regularizer = regularizer - separation(one[own], other[own], logits(negative), self.negative_loss)
+        return loss(first, labels) + loss(second, labels) + self.alpha * regularizer
 
 
 def consistency(first: Tensor, second: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from ml.cohort.cohort import Rows
 from ml.learners.fold import Fold
+from ml.learners.neural.likelihoods import likelihood_of
 from ml.learners.neural.negatives import Negatives
 from ml.learners.neural.objective import Objective
 from ml.learners.recipe import Recipe
@@ -35,8 +35,9 @@ class Passes:
         self.encoder = encoder.converted(self.tensor)
         self.values, self.missing = self.tensor(fold.imputer.fill(rows.values)).chunk(2, dim=1)
         self.guesses = self.tensor(fold.imputer.guesses(rows.values).astype(np.float32))
-        self.labels = self.tensor(rows.labels).long()
-        self.objective = Objective(recipe.alpha, options.negative_loss)
+        self.targets, self.strata = self.tensor(fold.targets(rows)), self.tensor(rows.strata)
+        self.likelihood = likelihood_of(fold.schema.outcome.family, self.device)
+        self.objective = Objective(recipe.alpha, options.negative_loss, self.likelihood)
         self.positive_passes = 1 if options.regularizer == "none" else 2
         self.negatives = (
             Negatives(options.regularizer, fold.schema.variables, self.values) if options.uses_negatives else None
@@ -47,7 +48,7 @@ class Passes:
         return torch.tensor(array, device=self.device)
 
     def batch_loss(self, network: nn.Module, batch: Tensor) -> tuple[Tensor, Tensor]:
-        values, missing, labels = self.values[batch], self.missing[batch], self.labels[batch]
+        values, missing, targets = self.values[batch], self.missing[batch], self.targets[batch]
         if self.recipe.hidden_share:
             # Each row hides its own share, so that the network meets complete rows and sparse ones.
             share = torch.rand(len(batch), 1, device=self.device) * 2 * self.recipe.hidden_share
@@ -57,13 +58,13 @@ class Passes:
         if self.negatives is not None:
             # The batch is in random order, so its first rows are a fair sample.
             some = math.ceil(self.recipe.negative_share * len(batch))
-            inputs.append(self.encoder(torch.cat([self.negatives(values, labels), missing], dim=1)[:some]))
+            inputs.append(self.encoder(torch.cat([self.negatives(values, self.strata[batch]), missing], dim=1)[:some]))
         # One batch holds all the passes. Dropout still draws a mask for each row of each.
         with torch.autocast(self.device, torch.bfloat16, enabled=self.mixed_precision):
             logits = network(torch.cat(inputs))
         passes = logits.float().split([len(each) for each in inputs])
-        loss = self.objective(labels, *passes) + self.positive_passes * self.penalty(network)
-        return loss, cross_entropy(passes[0].detach(), labels)
+        loss = self.objective(targets, *passes) + self.positive_passes * self.penalty(network)
+        return loss, self.likelihood.loss(passes[0].detach(), targets)
 
     def logits_for(self, values: Floats) -> Callable[[nn.Module], Tensor]:
         chunks = self.tensor(self.fold.imputer.fill(values)).split(8 * self.recipe.batch_size)

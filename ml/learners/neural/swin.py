@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from ml.learners.neural.blocks import WINDOW, RowBlock
 from ml.learners.neural.learner import NetworkLearner
 from ml.learners.recipe import scarcity
+from ml.outcomes.families.hazards import Hazards
+from ml.outcomes.families.normal import Normal
 
 DIM = 16
 TOKENS = 2 * WINDOW  # In one row. timm turns the shift off along a side that fits in one window.
@@ -84,10 +86,21 @@ class SwinLearner(NetworkLearner):
             "averaging": 0.9,
             "epochs": min(max(60_000 // rows, 5), 30),
             "patience": None if rows < _ROWS_TO_STOP_ON else 4,
-        }
+        } | self._for_its_family()
+
+    def _for_its_family(self) -> dict[str, Any]:
+        """A censored time or a noisy number says less than a class does, and is overfitted sooner."""
+        fading = scarcity(self.rows // 4) ** 2
+        match self.schema.outcome.family:
+            case Hazards():
+                epochs = min(max(60_000 // self.rows, 5), 20)
+                return {"sparsity": round(2e-3 * fading, 7), "cuts": 0, "learning_rate": 5e-3, "epochs": epochs}
+            case Normal():
+                return {"sparsity": round(1e-3 * fading, 7)}
+        return {}
 
     def build(self) -> TableSwin:
-        return TableSwin(self.widths, self.schema.outcome.width, self.recipe.dropout)
+        return TableSwin(self.widths, self.outputs, self.recipe.dropout)
 
     def penalty(self, network: TableSwin) -> Tensor:
         return self.recipe.sparsity * network.input_size()

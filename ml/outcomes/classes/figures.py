@@ -49,11 +49,11 @@ class Scorer:
         total, right = confusion.sum(axis=(0, 1)), confusion[every, every]
         f1 = ratio(2 * right, confusion.sum(axis=0) + confusion.sum(axis=1))
         figures = {
-            "auroc": _mean_of_defined(np.array(list(aurocs.values()))),
+            "auroc": mean_of_defined(np.array(list(aurocs.values()))),
             "log_loss": self.log_losses @ weights / total,
             "brier": self.squared_errors @ weights / total,
             "accuracy": right.sum(axis=0) / total,
-            "macro_f1": _mean_of_defined(f1),
+            "macro_f1": mean_of_defined(f1),
         }
         if self.decision.positive is not None:
             figures["positive_f1"] = f1[self.decision.positive]
@@ -84,5 +84,5 @@ class Scorer:
         return figures
 
 
-def _mean_of_defined(by_class: Floats) -> Floats:
+def mean_of_defined(by_class: Floats) -> Floats:
     return ratio(np.nansum(by_class, axis=0), np.isfinite(by_class).sum(axis=0))

@@ -7,7 +7,7 @@ is never surer than a score interval allows. Resampling also holds the model sti
 import numpy as np
 
 from ml.metrics.bootstrap import Estimate, wilson
-from ml.metrics.intervals import newcombe, share, spanning
+from ml.metrics.intervals import newcombe, share, spanning, widened
 from ml.outcomes.classes.figures import Key, Scorer
 from ml.outcomes.scored import Scored
 from ml.types import Floats
@@ -59,9 +59,7 @@ class Intervals:
         return share(is_own == is_called, among[name], groups) if name in among else None
 
     def _widened(self, estimate: Estimate) -> Estimate:
-        value, factor = estimate.value, self.scored.widening
-        low, high = (value + factor * (end - value) for end in (estimate.low, estimate.high))
-        return Estimate(value=value, low=max(low, 0), high=high)
+        return widened(estimate, self.scored.widening)
 
     def _score_interval(self, auroc: float, key: Key) -> Estimate:
         """Only where so few patients are out of order that resampling them says little."""

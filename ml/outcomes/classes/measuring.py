@@ -1,21 +1,18 @@
 """The figures and curves of a model of classes."""
 
-from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 
-from ml.metrics.bootstrap import Estimate, estimate, resample, resamples_for, wilson
+from ml.metrics.bootstrap import estimate, resample, resamples_for, wilson
 from ml.metrics.intervals import share, spanning
-from ml.metrics.one_class import GRID, THRESHOLDS, OneClass
+from ml.metrics.one_class import GRID, RISK_BINS, THRESHOLDS, OneClass
 from ml.outcomes.classes.decision import Decision
 from ml.outcomes.classes.figures import Scorer
 from ml.outcomes.classes.intervals import Intervals
 from ml.outcomes.performance import ClassPerformance, Curve, Curves, Performance
 from ml.outcomes.scored import Scored
 from ml.types import Floats
-
-RISK_BINS = 20
 
 
 def measure(
@@ -58,13 +55,13 @@ def _curves(own: OneClass, scored: Scored, resamples: int) -> Curves:
     is_event = own.events > 0
     cases = len(np.unique(scored.groups[is_event]))
     roc, precision = (
-        _curve(GRID, [point and spanning(point, wilson(point.value, cases)) for point in islice(points, len(GRID))])
+        Curve.of(GRID, [point and spanning(point, wilson(point.value, cases)) for point in islice(points, len(GRID))])
         for _ in range(2)
     )
-    benefit = _curve(THRESHOLDS, list(points))
+    benefit = Curve.of(THRESHOLDS, list(points))
     bins = [own.bins == at for at in range(own.bins.max() + 1)]
     mean_risks = np.array([own.risks[rows].mean() for rows in bins])
-    calibration = _curve(mean_risks, [share(is_event, rows, scored.groups) for rows in bins])
+    calibration = Curve.of(mean_risks, [share(is_event, rows, scored.groups) for rows in bins])
     with_outcome, without = (np.histogram(own.risks[rows], RISK_BINS, (0, 1))[0] for rows in (is_event, ~is_event))
     return Curves(
         roc=roc,
@@ -75,9 +72,3 @@ def _curves(own: OneClass, scored: Scored, resamples: int) -> Curves:
         risks_with_outcome=with_outcome.tolist(),
         risks_without_outcome=without.tolist(),
     )
-
-
-def _curve(xs: Floats, points: Sequence[Estimate | None]) -> Curve:
-    rows = [(x, point.value, point.low, point.high) for x, point in zip(xs, points, strict=True) if point]
-    x, y, low, high = np.reshape(rows, (-1, 4)).round(5).T.tolist()
-    return Curve(x=x, y=y, low=low, high=high)

@@ -1,34 +1,44 @@
 """Classes, as the rest of the product sees them."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
 from itertools import compress
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from ml.cells import words
 from ml.cells.rules import RULES
 from ml.columns.kinds import infer_kind
+from ml.columns.profiling import survey_column
 from ml.columns.survey import Survey
 from ml.columns.withheld import Withheld
 from ml.limits import Limits
 from ml.messages import InputError, listing, quote, suggestion
 from ml.metrics.bootstrap import Estimate
 from ml.metrics.sample_size import SampleSize
-from ml.outcomes.base import LEFT_OUT, NO_OUTCOME, Headline, Outcome, Statement
+from ml.outcomes.base import LEFT_OUT, NO_OUTCOME, Corrections, Cutoffs, Figures, Headline, Observed, Outcome, Statement
 from ml.outcomes.blend import Blend, Prior
 from ml.outcomes.classes import calibration, measuring, reading, sample_size, sets
 from ml.outcomes.classes.decision import Decision
 from ml.outcomes.classes.figures import Scorer
 from ml.outcomes.classes.intervals import Intervals
+from ml.outcomes.families.softmax import Softmax
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.outcomes.spec import OutcomeSpec
 from ml.tables.table import Table
-from ml.types import Floats, Integers
+from ml.types import Flags, Floats, Integers, Labels
 
 
 class Classes(Outcome):
+    title = "classes"
+    figures = Figures("auroc", "log_loss", ("auroc", "log_loss", "brier", "accuracy", "macro_f1"))
+    regression = "logistic"
+    cleanings: ClassVar[tuple[str, ...]] = ("none", "bdr", "bdr-classic")
+    can_be_balanced = True
+    stratified_by = "class"
+
     kind: Literal["classes"] = "classes"
     classes: list[str]
     positive_class: str | None = None
@@ -47,7 +57,9 @@ class Classes(Outcome):
         return len(self.classes) == 2 and self.positive_class is None
 
     @classmethod
-    def read(cls, survey: Survey, spec: OutcomeSpec, limits: Limits) -> tuple[Self, Integers]:
+    def read(cls, table: Table, spec: OutcomeSpec, limits: Limits) -> tuple[Self, Observed]:
+        reading.check_correction(spec.target, spec.columns)
+        survey = survey_column(table, spec.target, spec.columns.get(spec.target))
         if survey.unrecorded and infer_kind(survey)[0] in ("boolean", "number"):  # As the profile has reported.
             survey = Survey(survey.name, survey.cells, [*survey.missing_codes, *survey.unrecorded])
         found = reading.find_classes(survey, spec, limits)
@@ -60,9 +72,10 @@ class Classes(Outcome):
             missing_codes=survey.missing_codes,
             left_out=spec.exclude_classes,
         )
-        return outcome, found.labels
+        return outcome, Observed(found.labels)
 
-    def match(self, table: Table) -> Integers:
+    def match(self, table: Table, corrections: Corrections) -> Observed:
+        reading.check_correction(self.target, corrections)
         cells, rules = table.columns[self.target], RULES[self.trained_under]
         declared = set(map(rules.key, table.declared_missing.get(self.target, ())))
         class_key = reading.class_keys(set(map(rules.fold, self.classes)), self.trained_under)
@@ -88,7 +101,7 @@ class Classes(Outcome):
         labels = np.array(list(map(label_of, cells.distinct)))[cells.codes]
         if len(np.unique(labels[labels >= 0])) < 2:
             raise InputError("one_class", f"Column {quote(self.target)} needs rows of two classes or more.")
-        return labels
+        return Observed(labels)
 
     @property
     def texts(self) -> list[str]:
@@ -122,34 +135,55 @@ class Classes(Outcome):
             reason = "going by the words of the classes"
         return Statement(f"The event is {quote(self.positive_class)}, {reason}.")
 
+    def as_time_to_event(self, time: str) -> dict[str, Any] | None:
+        event = [self.positive_class or "?"]
+        censored = [name for name in self.classes if name != self.positive_class] if self.positive_class else ["?"]
+        return {"kind": "time_to_event", "time": time, "event": event, "censored": censored}
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"kind": self.kind}
+
     @property
     def summary(self) -> dict[str, Any]:
-        return self.model_dump(include={"target", "classes", "positive_class", "threshold"})
+        return super().summary | self.model_dump(include={"classes", "positive_class", "threshold"})
 
-    def difference_from(self, summary: Mapping[str, Any]) -> tuple[str, str] | None:
-        other, own = (summary["target"], summary["classes"]), (self.target, self.classes)
-        if reading.is_same_outcome(other, own):
-            return None
-        return f"{quote(other[0])} ({listing(other[1])})", f"{quote(own[0])} ({listing(own[1])})"
+    def is_same_as(self, other: Outcome) -> bool:
+        return isinstance(other, Classes) and reading.is_same_outcome(
+            (other.target, other.classes), (self.target, self.classes)
+        )
+
+    @property
+    def in_words(self) -> str:
+        return f"{quote(self.target)} ({listing(self.classes)})"
 
     @property
     def stratum_names(self) -> list[str]:
         return self.classes
 
-    def strata(self, labels: Integers) -> Integers:
+    def strata(self, labels: Labels) -> Integers:
         return labels
 
-    @property
-    def width(self) -> int:
-        return len(self.classes)
+    def indicators(self, labels: Labels) -> dict[str, Flags]:
+        return {name: labels == label for label, name in enumerate(self.classes)}
 
-    def starting_logits(self, labels: Integers) -> Floats:
-        return np.asarray(np.log(np.bincount(labels) / len(labels)))
+    def essentials(self, labels: Labels) -> dict[str, Flags]:
+        return {f"of class {quote(name)}": rows for name, rows in self.indicators(labels).items()}
 
-    def losses(self, probabilities: Floats, labels: Integers) -> Floats:
+    @cached_property
+    def family(self) -> Softmax:
+        return Softmax(len(self.classes))
+
+    def probabilities(self, blend: Blend, by_learner: Floats) -> Floats:
+        return blend.probabilities(by_learner)
+
+    def scores_of(self, probabilities: Floats) -> Floats:
+        return np.log(probabilities)
+
+    def losses(self, probabilities: Floats, labels: Labels) -> Floats:
         return np.asarray(-np.log(probabilities[np.arange(len(labels)), labels]))
 
-    def calibrate(self, by_learner: Floats, labels: Integers, shares: Sequence[float], prior: Prior) -> Blend:
+    def calibrate(self, by_learner: Floats, labels: Labels, shares: Sequence[float], prior: Prior) -> Blend:
         return calibration.fit_blend(by_learner, labels, shares, prior)
 
     def as_asked(self, threshold: float | None, positive_class: str | None) -> Self:
@@ -184,16 +218,17 @@ class Classes(Outcome):
     def fit_cutoffs(self, scored: Scored, *, has_repeats: bool = False) -> list[float]:
         return sets.fit_repeated_cutoffs(scored) if has_repeats else sets.fit_cutoffs(scored)
 
-    def coverage(self, scored: Scored, cutoffs: Floats | list[float]) -> dict[str, float]:
-        included = sets.prediction_sets(scored.probabilities, cutoffs, self.decision.call(scored.probabilities))
+    def _sets(self, probabilities: Floats, cutoffs: Cutoffs) -> Flags:
+        return sets.prediction_sets(probabilities, cutoffs, self.decision.call(probabilities))
+
+    def coverage(self, scored: Scored, cutoffs: Cutoffs) -> dict[str, float]:
+        included = self._sets(scored.probabilities, cutoffs)
         present = np.unique(scored.labels)
         return {self.classes[label]: included[scored.labels == label, label].mean() for label in present}
 
-    def answers(
-        self, probabilities: Floats, cutoffs: Floats | list[float], abstained: Collection[int]
-    ) -> list[dict[str, Any]]:
+    def answers(self, probabilities: Floats, cutoffs: Cutoffs, abstained: Collection[int]) -> list[dict[str, Any]]:
         called = self.decision.call(probabilities)
-        included = sets.prediction_sets(probabilities, cutoffs, called).tolist()
+        included = self._sets(probabilities, cutoffs).tolist()
         return [
             {
                 "label": None if row in abstained else self.classes[label],

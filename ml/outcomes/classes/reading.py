@@ -9,11 +9,13 @@ import numpy as np
 from ml.cells import words
 from ml.cells.rules import RULES, Format
 from ml.cells.spellings import Spellings
+from ml.columns.choices import find_separators
 from ml.columns.names import name_words
+from ml.columns.profiling import ColumnOverride
 from ml.columns.survey import Survey, commonest, in_natural_order
 from ml.limits import Limits
 from ml.messages import InputError, listing, quote, suggestion
-from ml.outcomes.base import LEFT_OUT, NO_OUTCOME
+from ml.outcomes.base import LEFT_OUT, NO_OUTCOME, Corrections
 from ml.outcomes.classes.event import event_among, healthy_among
 from ml.outcomes.spec import OutcomeSpec
 from ml.types import Integers
@@ -29,7 +31,23 @@ class Found:
     labels: Integers  # For each row of the table: a position in `classes`, NO_OUTCOME or LEFT_OUT.
 
 
+def check_correction(target: str, corrections: Corrections, also: str = "category") -> None:
+    own = corrections.get(target, ColumnOverride())
+    if own.kind not in (None, "category", "boolean", also) or own.decimal or own.unit or own.confirmed:
+        raise InputError(
+            "wrong_correction",
+            f"Column {quote(target)}: It is the outcome, whose kind `outcome` gives. Only `missing` can correct it.",
+        )
+
+
 def find_classes(survey: Survey, spec: OutcomeSpec, limits: Limits) -> Found:
+    if spec.outcome is None and find_separators(survey):
+        raise InputError(
+            "several_labels",
+            f"Cells of column {quote(survey.name)} list several labels, and as classes each list would be a diagnosis "
+            'of its own. To predict each label, set `outcome` to {"kind": "labels"}. If each cell is truly one class, '
+            'set it to {"kind": "classes"}.',
+        )
     class_key = class_keys(survey.folded.keys() - set(map(words.fold, spec.exclude_classes)))
     spellings: dict[str, Counter[str]] = {}
     for text, rows_of_text in survey.texts.items():
@@ -96,8 +114,8 @@ def _check_counts(survey: Survey, rows: dict[str, int], limits: Limits) -> None:
     if is_numeric and (has_many_rare_values or has_many_fractions):
         raise InputError(
             "continuous_outcome",
-            f"{column} has {len(rows):,} different numbers, so it is a continuous outcome, and maxminus predicts "
-            "classes. Add a column that groups the numbers into classes, or choose another target.",
+            f"{column} has {len(rows):,} different numbers, so it is a continuous outcome. To predict it, set "
+            '`outcome` to {"kind": "number"}.',
         )
     if len(rows) > limits.max_classes:
         raise InputError(

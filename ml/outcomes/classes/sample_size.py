@@ -5,10 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from ml.metrics.sample_size import SampleSize, largest_r_squared, riley_criteria
+from ml.metrics.sample_size import ASSUMED_SHARE, SampleSize, largest_r_squared, riley_criteria
 from ml.outcomes.scored import Scored
-
-_ASSUMED_SHARE = 0.15  # Of the largest possible R², as Riley advises where little is known.
 
 
 def judge_sample_size(scored: Scored, parameters: int, patients: int) -> SampleSize:
@@ -19,13 +17,6 @@ def judge_sample_size(scored: Scored, parameters: int, patients: int) -> SampleS
         own = rows.probabilities[np.arange(len(rows.labels)), rows.labels] / rows.probabilities[:, pair].sum(axis=1)
         most = largest_r_squared(prevalence)
         cox_snell = 1 - (1 - most) * math.exp(-2 * np.log(own).mean())
-        for_pair = max(riley_criteria(max(cox_snell, _ASSUMED_SHARE * most), parameters, prevalence))
+        for_pair = max(riley_criteria(max(cox_snell, ASSUMED_SHARE * most), parameters, prevalence))
         needed = max(needed, math.ceil(for_pair * len(scored.labels) / len(rows.labels)))
-    finding = "meet" if patients >= needed else "fall short of"
-    verdict = (
-        f"{patients:,} patients {finding} the {needed:,} that Riley's criteria ask for a regression with "
-        f"{parameters:,} parameters. For a network that is a floor."
-    )
-    return SampleSize(
-        patients=patients, needed=needed, parameters=parameters, is_enough=patients >= needed, verdict=verdict
-    )
+    return SampleSize.of(patients, needed, parameters)

@@ -80,7 +80,7 @@ def test_no_fitted_step_sees_the_rows_that_a_fold_holds_out():
     before, after = (
         cross_train(
             replace(cohort, rows=replace(cohort.rows, values=values)), options, 2, lambda progress: None, 0
-        ).log_probabilities
+        ).scores
         for values in (cohort.rows.values, changed)
     )
     assert (before[:, held[0]] == after[:, held[0]]).all()
@@ -154,7 +154,7 @@ def test_a_loss_that_is_not_finite_fails_with_a_clear_message():
 
 def test_the_parity_check_refuses_a_bundle_that_answers_differently(default):
     probe = cohort_of(clinic()).rows.values[:5]
-    expected = Predictor(Bundle.from_bytes(default.bundle)).learner_log_probabilities(probe)
+    expected = Predictor(Bundle.from_bytes(default.bundle)).learner_scores(probe)
     check_parity(default.bundle, probe, expected)
     expected[0, 3] += 0.01
     with pytest.raises(TrainingError, match="differs"):

@@ -1,0 +1,37 @@
+"""The plots of a model of a number."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from app.reports.canvas import GREY, TEAL, Plot, band, finish, new_axes
+from ml.outcomes.performance import Curve, ErrorCurves
+
+
+def of_errors(curves: ErrorCurves) -> list[Plot]:
+    calibration = new_axes("Calibration", "Predicted", "Mean observed")
+    ends = [min(curves.calibration.x), max(curves.calibration.x)]
+    calibration.plot(ends, ends, ":", color=GREY)
+    _points(calibration, curves.calibration)
+
+    residuals = new_axes("Errors: median and middle 90%", "Predicted", "Observed − predicted")
+    residuals.axhline(0, linestyle=":", color=GREY)
+    band(residuals, curves.residuals)
+
+    spread = new_axes("How the errors are spread", "Observed − predicted", "Rows")
+    spread.stairs(curves.residual_counts, curves.residual_edges, fill=True, color=TEAL, alpha=0.55)
+
+    panels = [calibration, residuals, spread]
+    if curves.coverage:
+        panels.append(coverage := new_axes("Intervals that held the value", "Width of the interval", "Share"))
+        coverage.axhline(0.9, linestyle=":", color=GREY)
+        _points(coverage, curves.coverage)
+        coverage.set_ylim(min(0.5, *curves.coverage.low), 1)
+    for axes in panels:
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.yaxis.set_major_locator(MaxNLocator(5))
+    return list(map(finish, panels))
+
+
+def _points(axes: Axes, curve: Curve) -> None:
+    axes.vlines(curve.x, curve.low, curve.high, color=TEAL, alpha=0.5)
+    axes.plot(curve.x, curve.y, "o-", color=TEAL, markersize=3.5, linewidth=1)

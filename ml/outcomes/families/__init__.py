@@ -1,0 +1,1 @@
+"""What a learner's scores mean. Learners know these four families, and no kind of outcome."""

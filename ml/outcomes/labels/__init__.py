@@ -1,0 +1,1 @@
+"""Labels: any number of them to a patient."""

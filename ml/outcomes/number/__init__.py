@@ -1,0 +1,1 @@
+"""A number, predicted with an interval."""

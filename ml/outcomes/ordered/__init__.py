@@ -1,0 +1,1 @@
+"""Grades: classes that have an order."""

@@ -1,0 +1,65 @@
+"""An outcome's column of numbers or of dates, read as a feature's would be, except that nothing is made up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml.cells import numbers, units, words
+from ml.columns.features import DateFeature, NumberFeature
+from ml.columns.profiling import ColumnOverride, read_column
+from ml.messages import InputError, Notice, listing, quote
+from ml.outcomes.base import Corrections
+from ml.tables.table import Table
+from ml.types import Floats
+
+
+@dataclass(frozen=True)
+class Quantities:
+    name: str
+    values: Floats  # NaN where missing. A date counts days.
+    unit: str | None
+    are_dates: bool
+    missing_codes: list[str]  # Those that are numbers. A word is found again, and may be a patient's own.
+    notices: list[Notice]
+
+    def in_unit(self, unit: str | None) -> Floats:
+        if unit is None or self.unit is None:
+            return self.values
+        zero, one = (units.convert(value, words.fold(self.unit), words.fold(unit)) for value in (0, 1))
+        if zero is None or one is None:
+            raise InputError(
+                "wrong_unit",
+                f"Column {quote(self.name)} is in {quote(self.unit)}, which cannot be converted to {quote(unit)}.",
+            )
+        return self.values if (zero, one) == (0, 1) else np.round(zero + (one - zero) * self.values, 9)
+
+
+def read_quantities(table: Table, name: str, corrections: Corrections, known_codes: list[str]) -> Quantities:
+    """`known_codes` are those that meant missing in training."""
+    given = corrections.get(name, ColumnOverride())
+    if given.kind not in (None, "number", "date"):
+        raise InputError(
+            "wrong_correction",
+            f"Column {quote(name)}: It is part of the outcome, which only `missing`, `decimal` and `unit` can correct.",
+        )
+    own = given.model_copy(update={"kind": "number", "missing": [*given.missing, *known_codes]})
+    column = read_column(table, name, {**corrections, name: own})
+    if column.doubt:
+        raise InputError(column.doubt.code, f"Column {quote(name)}: {column.doubt.message}")
+    feature = column.feature
+    if not isinstance(feature, NumberFeature | DateFeature):
+        raise InputError("wrong_kind", f"Column {quote(name)} needs one number in each cell.")
+    if feature.labels:
+        raise InputError(
+            "wrong_kind",
+            f"Column {quote(name)} holds {listing(map(quote, feature.labels))} among its numbers. Put a number in "
+            "their place, or list them under `missing` for this column to set those rows aside.",
+        )
+    return Quantities(
+        name=name,
+        values=feature.read_column(table.columns[name])[:, 0],
+        unit=getattr(feature, "unit", None),
+        are_dates=isinstance(feature, DateFeature),
+        missing_codes=[code for code in own.missing_codes if len(code) < 8 and numbers.scan(words.fold(code))],
+        notices=column.notices,
+    )
