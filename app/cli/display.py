@@ -15,7 +15,7 @@ from rich.text import Text
 from app.cli.client import Service, Upload, segment
 from app.core.folders import open_private
 from app.core.kinds import WORDINGS
-from app.core.templating import METRIC_NAMES, fixed
+from app.core.templating import METRIC_NAMES, digits_for, fixed
 from ml.cohort.study import Study
 from ml.messages import ExplainedError
 
@@ -45,8 +45,9 @@ def validate_and_show(
     _show_verdict(validation["verdict"])
     console.print(f"The report is at {path}/report.")
     if recalibrate:
+        recalibrated = service.call("POST", f"{path}/recalibration").json()
         console.print("\nRecalibrated:", end="")
-        _show_version(service.call("POST", f"{path}/recalibration").json())
+        _show_version(recalibrated)
 
 
 def _submit(service: Service, path: str, upload: Upload, request: dict[str, Any]) -> dict[str, Any]:
@@ -119,12 +120,13 @@ def _show_version(version: dict[str, Any]) -> None:
 def _show_metrics(metrics: dict[str, dict[str, float]]) -> None:
     table = Table("Figure", "Value", "95% interval", box=box.SIMPLE_HEAD)
     for name, figure in metrics.items():
-        table.add_row(METRIC_NAMES[name], fixed(figure["value"], 3), _interval(figure, 3))
+        table.add_row(METRIC_NAMES[name], *_spelt(figure, 3))
     console.print(table)
 
 
-def _interval(figure: dict[str, float], digits: int) -> str:
-    return f"{fixed(figure['low'], digits)} to {fixed(figure['high'], digits)}"
+def _spelt(figure: dict[str, float], usual_digits: int) -> tuple[str, str]:
+    value, low, high = (fixed(figure[part], digits_for(figure, usual_digits)) for part in ("value", "low", "high"))
+    return value, f"{low} to {high}"
 
 
 def _show_parts(heading: str, lines: list[tuple[str, int, dict[str, Any]]], counted: str, names: Iterable[str]) -> None:
@@ -133,13 +135,15 @@ def _show_parts(heading: str, lines: list[tuple[str, int, dict[str, Any]]], coun
     table = Table(heading, counted, *(METRIC_NAMES[name] for name in shown), box=box.SIMPLE_HEAD)
     for name, count, metrics in lines:
         figures = map(metrics.get, shown)
-        cells = (f"{fixed(each['value'], 2)} ({_interval(each, 2)})" if each else "–" for each in figures)
+        cells = ("{} ({})".format(*_spelt(each, 2)) if each else "–" for each in figures)
         table.add_row(Text(printable(name)), f"{count:,}", *cells)
     if lines:
         console.print(table)
 
 
 def _show_performance(performance: dict[str, Any]) -> None:
+    for last in performance["by_horizon"][-1:]:
+        console.print(f"For the risk by {last['name']}:")
     _show_metrics(performance["metrics"])
     by_horizon = [(each["name"], each["events"], each["metrics"]) for each in performance["by_horizon"]]
     _show_parts("By", by_horizon, "Events", ("auc", "observed_expected", "calibration_slope"))

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import resource
 import sys
 import traceback
@@ -17,6 +18,7 @@ job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
 
 # Other libraries put exceptions and data into their messages, so only their templates are kept.
 _TRUSTED = ("app", "worker", "uvicorn")
+_FRAME = re.compile(r'^  File "(/[^"\n]+\.py)", line ([0-9]+), in (\S+)$', re.MULTILINE)
 
 
 class JsonFormatter(logging.Formatter):
@@ -68,4 +70,7 @@ def _without_messages(error: BaseException) -> Iterator[str]:
         yield f"{type(current).__module__}.{type(current).__qualname__}"
         for frame in traceback.extract_tb(current.__traceback__)[-12:]:
             yield f"  {Path(*Path(frame.filename).parts[-3:])}:{frame.lineno} in {frame.name}"
+        # A task's own process sends its traceback as text.
+        for file, line, name in _FRAME.findall(getattr(current, "tb", ""))[-12:]:
+            yield f"  {Path(*Path(file).parts[-3:])}:{line} in {name}"
         current = current.__cause__ or current.__context__

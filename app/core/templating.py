@@ -1,5 +1,7 @@
 """Jinja, set up alike for the report and the web pages."""
 
+import math
+from collections.abc import Mapping
 from datetime import datetime
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -44,20 +46,30 @@ METRIC_NAMES = {
 def environment(*packages: str) -> Environment:
     loader = ChoiceLoader([PackageLoader(package) for package in packages])
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    jinja.globals |= {"metric_names": METRIC_NAMES, "learners": LEARNERS, "wordings": WORDINGS}
+    jinja.globals |= {
+        "metric_names": METRIC_NAMES,
+        "learners": LEARNERS,
+        "wordings": WORDINGS,
+        "digits_for": digits_for,
+    }
     jinja.filters["fixed"] = fixed
-    jinja.filters |= {"count_of": "{:,}".format, "number": _number, "percent": _percent, "moment": _moment}
+    jinja.filters |= {"count_of": "{:,}".format, "number": number, "percent": _percent, "moment": _moment}
     return jinja
 
 
 def fixed(value: float, digits: int) -> str:
+    return f"{value:z,.{digits}f}"
+
+
+def digits_for(figure: Mapping[str, float], usual: int) -> int:
     """A figure in the outcome's own unit may be of any size."""
-    if abs(value) >= 100:
-        return f"{value:,.{1 if abs(value) < 1000 else 0}f}"
-    return f"{value:z.{digits}f}"
+    size = max(abs(figure["low"]), abs(figure["high"]))
+    if size >= 100:
+        return int(size < 1000)
+    return usual if size == 0 else max(usual, 1 - math.floor(math.log10(size)))
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     return "–" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 

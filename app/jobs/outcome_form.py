@@ -29,8 +29,7 @@ def with_proposal(form: FormData, proposal: Proposal, columns: Sequence[str]) ->
     fields = [("outcome_kind", kind), ("target", target), ("described", f"{target}:{kind}")]
     fields += [(role, str(columns.index(name))) for role, name in proposal.times.items()]
     for at, value in enumerate(proposal.values if columns[int(target)] == proposal.target else ()):
-        status = "" if proposal.event is None else "event" if value == proposal.event else "censored"
-        fields += [("value", value), (f"meaning-{at}", str(at + 1) if kind == "ordered" else status)]
+        fields += [("value", value), (f"meaning-{at}", str(at + 1) if kind == "ordered" else proposal.meaning(value))]
     kept = [each for each in form.multi_items() if each[0] not in _OWN_FIELDS and not each[0].startswith("meaning-")]
     return FormData([*kept, *fields])
 

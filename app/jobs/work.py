@@ -15,7 +15,14 @@ from ml.messages import Notice
 from ml.options import TrainingOptions
 from ml.tables.table import Table
 
-_ABOUT_THE_REQUEST = ("unused_missing_code", "rows_shared", "absent_features")
+_ABOUT_THE_REQUEST = (
+    "unused_missing_code",
+    "rows_shared",
+    "absent_features",
+    "rows_set_aside",
+    "missing_time",
+    "blank_labels",
+)
 
 
 @dataclass(frozen=True)

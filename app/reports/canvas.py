@@ -49,7 +49,7 @@ def new_axes(
     axes.set(xlabel=x, ylabel=y)
     # Placed by hand, or matplotlib would measure every tick's label to place them.
     axes.xaxis.set_label_coords(0.5, -0.3 / (height - 0.85))
-    axes.yaxis.set_label_coords(-0.43 / (width - left - 0.15), 0.5)
+    axes.yaxis.set_label_coords((0.19 - left) / (width - left - 0.15), 0.5)
     if unit:
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=QUARTERS, yticks=QUARTERS)
     return axes

@@ -8,21 +8,21 @@ from ml.outcomes.performance import Curve, ErrorCurves
 
 
 def of_errors(curves: ErrorCurves) -> list[Plot]:
-    calibration = new_axes("Calibration", "Predicted", "Mean observed")
+    calibration = _panel("Calibration", "Predicted", "Mean observed")
     ends = [min(curves.calibration.x), max(curves.calibration.x)]
     calibration.plot(ends, ends, ":", color=GREY)
     _points(calibration, curves.calibration)
 
-    residuals = new_axes("Errors: median and middle 90%", "Predicted", "Observed − predicted")
+    residuals = _panel("Errors: median and middle 90%", "Predicted", "Observed − predicted")
     residuals.axhline(0, linestyle=":", color=GREY)
     band(residuals, curves.residuals)
 
-    spread = new_axes("How the errors are spread", "Observed − predicted", "Rows")
+    spread = _panel("How the errors are spread", "Observed − predicted", "Rows")
     spread.stairs(curves.residual_counts, curves.residual_edges, fill=True, color=TEAL, alpha=0.55)
 
     panels = [calibration, residuals, spread]
     if curves.coverage:
-        panels.append(coverage := new_axes("Intervals that held the value", "Width of the interval", "Share"))
+        panels.append(coverage := _panel("Intervals that held the value", "Width of the interval", "Share"))
         coverage.axhline(0.9, linestyle=":", color=GREY)
         _points(coverage, curves.coverage)
         coverage.set_ylim(min(0.5, *curves.coverage.low), 1)
@@ -30,6 +30,10 @@ def of_errors(curves: ErrorCurves) -> list[Plot]:
         axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.yaxis.set_major_locator(MaxNLocator(5))
     return list(map(finish, panels))
+
+
+def _panel(title: str, x: str, y: str) -> Axes:
+    return new_axes(title, x, y, size=(3.4, 2.9), left=0.85)  # Its ticks may have many digits.
 
 
 def _points(axes: Axes, curve: Curve) -> None:

@@ -14,7 +14,7 @@ def at_horizon(curves: HorizonCurves) -> list[Plot]:
     roc.plot([0, 1], [0, 1], ":", color=GREY)
     band(roc, curves.roc)
 
-    calibration = new_axes("Calibration", "Predicted risk", "Observed risk")
+    calibration = new_axes("Calibration", "Predicted risk", "Observed risk", left=0.72)
     top = min(1.15 * max([0.02, *curves.calibration.x, *curves.calibration.y]), 1)
     calibration.plot([0, 1], [0, 1], ":", color=GREY)
     heights = 0.12 * top * np.divide(curves.risks, max(curves.risks))
@@ -22,7 +22,7 @@ def at_horizon(curves: HorizonCurves) -> list[Plot]:
     band(calibration, curves.calibration)
     calibration.set(xlim=(0, top), ylim=(0, top))
 
-    decision, benefit = new_axes("Decision curve", "Risk threshold", "Net benefit"), curves.net_benefit
+    decision, benefit = new_axes("Decision curve", "Risk threshold", "Net benefit", left=0.72), curves.net_benefit
     band(decision, benefit, "Model")
     decision.plot(benefit.x, curves.net_benefit_of_treating_all, "--", color=AMBER, label="Treat all")
     decision.plot([0, 1], [0, 0], ":", color=GREY, label="Treat none")
@@ -41,7 +41,7 @@ def by_risk_group(survival: Survival, unit: str) -> Plot:
     axes = new_axes("Observed (solid) and predicted (dashed), by risk group", "", "", size=(width, height))
     axes.set_position((1.5 / width, (0.5 + table) / height, 1 - 1.85 / width, 2.75 / height))
     axes.set_ylabel("Had the event")
-    axes.yaxis.set_label_coords(-0.08, 0.5)
+    axes.yaxis.set_label_coords(-0.1, 0.5)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xticks(survival.ticks, [f"{tick:,.0f}" if tick >= 100 else f"{tick:.3g}" for tick in survival.ticks])
     axes.set_xlim(0, survival.ticks[-1])

@@ -1,9 +1,10 @@
 """What the evidence comes to, in plain words."""
 
+from collections import defaultdict
 from statistics import NormalDist
 
 from app.core.kinds import WORDINGS
-from app.core.templating import METRIC_NAMES
+from app.core.templating import METRIC_NAMES, number
 from app.registry.records import VersionRecord
 from ml.evaluation.travel import HeldOut
 from ml.messages import listing
@@ -26,7 +27,8 @@ class Finding(Frozen):
 def of_figures(outcome: AnyOutcome, performance: Performance) -> list[Finding]:
     findings = [_ranking(outcome, performance)]
     if "mean_error" in performance.metrics:
-        return [*findings, _values(performance.metrics), *_intervals(performance.metrics)]
+        unit = f" {getattr(outcome, 'unit', None) or ''}".rstrip()
+        return [*findings, _values(performance.metrics, unit), *_intervals(performance.metrics, unit)]
     return [*findings, _calibration(outcome, performance)]
 
 
@@ -91,38 +93,39 @@ def _level(metrics: dict[str, Estimate]) -> Estimate | None:
     return metrics.get("observed_over_expected") or metrics.get("observed_expected")
 
 
-def _values(metrics: dict[str, Estimate]) -> Finding:
+def _values(metrics: dict[str, Estimate], unit: str) -> Finding:
     error, slope, faults = metrics["mean_error"], metrics.get("calibration_slope"), []
     if not error.low <= 0 <= error.high:
-        faults.append(f"too {'low' if error.value > 0 else 'high'} by {abs(error.value):.3g} on average")
+        faults.append(f"too {'low' if error.value > 0 else 'high'} by {number(abs(error.value))}{unit} on average")
     if slope and not slope.low <= 1 <= slope.high:
         faults.append(f"too {'cautious' if slope.value > 1 else 'extreme'}")
-    size = f"A prediction is typically out by {metrics['mae'].value:,.4g}."
+    size = f"A prediction is typically out by {number(metrics['mae'].value)}{unit}."
     if faults:
         return _finding("Trusting the values", False, f"{size} Predictions are {' and '.join(faults)}.")
     return _finding("Trusting the values", True, f"{size} They lean neither way, as far as these rows can tell.")
 
 
-def _intervals(metrics: dict[str, Estimate]) -> list[Finding]:
+def _intervals(metrics: dict[str, Estimate], unit: str) -> list[Finding]:
     if (coverage := metrics.get("coverage")) is None:
         return []
-    width = metrics["interval_width"].value
-    answer = f"The 90% intervals held {coverage.value:.0%} of the values, and were {width:,.4g} wide on average."
+    width = number(metrics["interval_width"].value) + unit
+    answer = f"The 90% intervals held {coverage.value:.0%} of the values, and were {width} wide on average."
     is_enough = coverage.high >= 0.9
     return [_finding("Trusting the intervals", is_enough, answer if is_enough else f"{answer} They are too narrow.")]
 
 
 def _calibration(outcome: AnyOutcome, performance: Performance) -> Finding:
-    heading, faults, judged = "Trusting the risks", [], False
+    heading, faults, judged = "Trusting the risks", defaultdict[str, list[str]](list), False
     for part, metrics in _parts(outcome, performance).items():
         slope, level = metrics.get("calibration_slope"), _level(metrics)
         judged |= bool(slope and level)
         if level and not level.low <= 1 <= level.high:
-            faults.append(f"{part} they are too {'low' if level.value > 1 else 'high'} on average")
+            faults[f"too {'low' if level.value > 1 else 'high'} on average"].append(part)
         if slope and not slope.low <= 1 <= slope.high:
-            faults.append(f"{part} they are too {'cautious' if slope.value > 1 else 'extreme'}")
+            faults[f"too {'cautious' if slope.value > 1 else 'extreme'}"].append(part)
     if faults:
-        return _finding(heading, False, f"Predicted risks depart from what happened: {'; '.join(faults[:6])}.")
+        found = "; ".join(f"{listing(parts, most=4)} they are {fault}" for fault, parts in faults.items())
+        return _finding(heading, False, f"Predicted risks depart from what happened: {found}.")
     if not judged:
         return _finding(
             heading,

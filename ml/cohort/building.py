@@ -46,6 +46,7 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     if patients.questions:
         raise patients.questions[0]
     _check_patients(outcome, patients, labels)
+    outcome.check_patients(labels, patients.groups, predictors.values, spec.columns)
     predictors = without_rare_text(predictors, table, used, patients.groups)
 
     sites, latest = [], None
@@ -152,5 +153,6 @@ def _check_patients(outcome: Outcome, patients: Patients, labels: Labels) -> Non
 
 
 def _rows_set_aside(flow: RowFlow) -> list[Notice]:
-    message = f"Rows set aside: {flow.no_outcome:,} with no outcome, {flow.class_left_out:,} of a class left out."
+    left_out = f", {flow.class_left_out:,} of a class left out" if flow.class_left_out else ""
+    message = f"Rows set aside: {flow.no_outcome:,} with no outcome{left_out}."
     return [Notice(code="rows_set_aside", message=message)] if flow.used < flow.uploaded else []

@@ -23,7 +23,7 @@ _FOLLOW_UP = re.compile(
     rf"({_UNIT}){{0,2}}"
     rf"|({_SPAN}|date)(to|until|till|of)?(last(follow.*|contact|seen)|{_DEATH}|{_RELAPSE}|outcome).*"
     rf"|({_DEATH}|{_RELAPSE}|lastcontact)(date|{_SPAN})({_UNIT})?|(person|p)(time|years?|yrs)|last(contact|seen|followup)"
-    r"|.*(随访|生存)(时间|期|月数?|天数?).*|.*(観察|生存)期間.*|(überlebens|(nach)?beobachtungs)(zeit|dauer).*"
+    r"|末次随访.*|.*(随访|生存)(时间|期|月数?|天数?).*|.*(観察|生存)期間.*|(überlebens|(nach)?beobachtungs)(zeit|dauer).*"
     r"|(tiempo|tempo|meses|durée|temps)?(de|di)?(seguimi?ento|supervivencia|sobrevida|suivi|survie|sopravvivenza).*"
 )
 _FOLLOWING = re.compile(r"\b(follow ?up|followed|fup?|observed|observation|(in|on) study|at risk)\b")

@@ -19,11 +19,12 @@ from ml.tables.table import Table
 _MOST_VALUES = 40  # That a person can be asked about, one by one.
 _MOST_STATUSES = 12
 _RANKED_NAME = re.compile(r"\b(stage|grade|severity|score|rankin|mrs|nyha|ecog|stadium)\b|分期|分级|程度")
+_CENSORED = re.compile(r"censor(ed)?|alive|lost( to follow.?up)?|删失|存活|失访")
 _PREFIX = re.compile(r"(stage|grade|class|nyha|stadium) ?")
 _SCALES = (
     ("none", "absent", "no", "normal", "minimal", "mild", "moderate", "severe", "very severe", "critical", "fatal"),
     ("very low", "low", "medium", "intermediate", "moderate", "high", "very high"),
-    ("very poor", "poor", "fair", "good", "very good", "excellent"),
+    ("very poor", "poor", "fair", "average", "good", "very good", "excellent"),
     ("never", "rarely", "sometimes", "often", "always"),
     ("0", "i", "1", "ii", "2", "iii", "3", "iv", "4", "v", "5"),
     ("无", "正常", "轻", "轻度", "中", "中度", "重", "重度", "极重度"),
@@ -37,6 +38,12 @@ class Proposal:
     values: list[str] = field(default_factory=list)  # The target's, lowest first if they seem to have an order.
     event: str | None = None
     times: dict[str, str] = field(default_factory=dict)  # Columns, as `time` or as `start` and `end`.
+
+    def meaning(self, value: str) -> str:
+        """As the end of follow-up, or nothing where its words do not say."""
+        if self.event is not None:
+            return "event" if value == self.event else "censored"
+        return "censored" if _CENSORED.fullmatch(words.key(value)) else ""
 
 
 def propose(table: Table, spec: CohortSpec) -> Proposal:

@@ -20,7 +20,7 @@ class Study(Frozen):
     @property
     def statements(self) -> list[tuple[str, str, bool]]:
         """For each: its heading, its text, and whether it is a caution."""
-        headings = {"patients": "Patients", "event": "The event", "timing": "Known beforehand"}
+        headings = {"patients": "Patients", "event": "The outcome", "timing": "Known beforehand"}
         headings |= {"sites": "Sites", "latest": "Time"}
         texts = {name: getattr(self, name) for name in headings}
         return [(headings[name], text, name in self.cautions) for name, text in texts.items() if text]

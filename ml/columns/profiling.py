@@ -34,7 +34,10 @@ class ColumnOverride(Frozen):
     unit: Annotated[str, Field(pattern=r"^\S[^\x00]{0,39}$")] | None = None
     """The unit of the column's bare numbers. Cells in another are converted to it."""
     confirmed: bool = False
-    """Train on this column although it looks like an outcome or a follow-up time, or shared its name."""
+    """Train on this column although it looks like an outcome or a follow-up time, or shared its name.
+
+    Of an outcome's number or time: use it as it stands, despite a refusal that says so.
+    """
 
     @property
     def missing_codes(self) -> list[str]:

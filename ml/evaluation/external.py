@@ -78,6 +78,7 @@ def read_external(schema: Schema, given: Table, spec: ValidationSpec) -> Externa
     sample = Sample(table, columns, overrides, schema.variables, used, values, strata)
     group = next((name for name in named if name in table.columns), None)
     patients = find_patients(sample, group=group, excluded=(), independent=False)
+    schema.outcome.check_patients(labels[used], patients.groups, values, overrides)
     notices += patients.notices
     if any(question.code == "who_is_a_patient" for question in patients.questions):
         message = "Some rows may be one patient's. The intervals are too narrow unless `group` says which."

@@ -39,7 +39,7 @@ def shuffle_each(outcome: Outcome, probabilities: Callable[[Floats], Floats], ro
         values[:, feature] = np.roll(values[:, feature], 1)
         shuffled = probabilities(values)
         rises[:, feature] = outcome.losses(shuffled, rows.labels) - outcome.losses(plain, rows.labels)
-        movements[feature] = np.square(shuffled - plain).sum()
+        movements[feature] = np.square(outcome.of_interest(shuffled - plain)).sum()
     return Shuffled(rises, movements, rows.groups)
 
 

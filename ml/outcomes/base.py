@@ -93,6 +93,10 @@ class Outcome(Frozen, ABC):
     def match(self, table: Table, corrections: Corrections) -> Observed:
         """Another table's."""
 
+    def check_patients(self, labels: Labels, groups: Integers, values: Floats, corrections: Corrections) -> None:
+        """Once it is known which rows are one patient's."""
+        return
+
     @property
     def columns(self) -> list[str]:
         return [self.target]
@@ -213,7 +217,11 @@ class Outcome(Frozen, ABC):
 
     @abstractmethod
     def losses(self, probabilities: Floats, labels: Labels) -> Floats:
-        """Each row's negative log likelihood."""
+        """Each row's log loss."""
+
+    def of_interest(self, probabilities: Floats) -> Floats:
+        """The columns that are what a user asks for."""
+        return probabilities
 
     # Judging
 

@@ -1,5 +1,6 @@
 """An outcome's column of numbers or of dates, read as a feature's would be, except that nothing is made up."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from ml.messages import InputError, Notice, listing, quote
 from ml.outcomes.base import Corrections
 from ml.tables.table import Table
 from ml.types import Floats
+
+_LIKE_A_CODE = re.compile(r"-[19]|-?(9{2,}[789]?|8{2,}|7{2,})(\.9+)?")
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,18 @@ def read_quantities(table: Table, name: str, corrections: Corrections, known_cod
             f"Column {quote(name)} holds {listing(map(quote, feature.labels))} among its numbers. Put a number in "
             "their place, or list them under `missing` for this column to set those rows aside.",
         )
+    codes = [value for value in getattr(feature, "suspects", ()) if _LIKE_A_CODE.fullmatch(f"{value:g}")]
+    if codes and not given.confirmed:
+        raise InputError(
+            "suspect_outcome",
+            f"Column {quote(name)} holds {listing(f'{value:g}' for value in codes)}, far from its other values. "
+            'If that means missing, list it under `missing` for this column. If it is real, set {"confirmed": true}.',
+        )
     return Quantities(
         name=name,
         values=feature.read_column(table.columns[name])[:, 0],
         unit=getattr(feature, "unit", None),
         are_dates=isinstance(feature, DateFeature),
         missing_codes=[code for code in own.missing_codes if len(code) < 8 and numbers.scan(words.fold(code))],
-        notices=column.notices,
+        notices=[each for each in column.notices if each.code != "likely_site"],
     )

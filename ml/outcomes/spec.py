@@ -52,7 +52,7 @@ class TimeToEventDefinition(Frozen):
     """In place of `time`, the column of dates on which follow-up began."""
     end: str | None = None
     """And that of the event or the last contact."""
-    event: Annotated[ClassNames, Field(min_length=1)]
+    event: ClassNames = []
     censored: ClassNames = []
     """Follow-up ended, and the event could still come."""
     competing: ClassNames = []

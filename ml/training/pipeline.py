@@ -116,7 +116,7 @@ def _held_out_scores(outcome: Outcome, crossing: Crossing, blend: Blend, seed: i
     if not is_crossed:
         return scored, parts
     unblanked = crossing.probe_answers[:, :, : len(crossing.probe) // 2]
-    by_fold = np.array([outcome.probabilities(blend, answers) for answers in unblanked])
+    by_fold = np.array([outcome.of_interest(outcome.probabilities(blend, answers)) for answers in unblanked])
     return replace(scored, folds=parts, widening=widening_for(by_fold)), parts
 
 

@@ -44,7 +44,13 @@ def store(session: Session, job: Job, trained: Trained, scored_id: str, bundle_i
         label_review=trained.label_review.model_dump(),
     )
     registry.register(session, version, record, actor=job.created_by)
-    lineage.record(session, version, ValidationSpec(group=request.group), trained.digests)
+    # A feature keeps its corrections in the schema, but the outcome's columns are read afresh each time.
+    of_outcome = {
+        name: each.model_copy(update={"missing": []})
+        for name, each in request.columns.items()
+        if name in request.outcome_columns
+    }
+    lineage.record(session, version, ValidationSpec(group=request.group, columns=of_outcome), trained.digests)
     job.version = version.version
     audit.record(
         session, audit.entry(job.created_by, "register", subject=job.id, model=version.name, version=version.version)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ml.metrics.bootstrap import Estimate, estimate, ratio, resample, resamples_for, summing
+from ml.metrics.bootstrap import Estimate, estimate, ratio, resample, resamples_for
 from ml.metrics.concordance import Concordance
 from ml.metrics.intervals import share, spanning, widened
 from ml.metrics.one_class import equal_bins
@@ -39,7 +39,14 @@ class Errors:
             return wider.model_copy(update={"high": min(wider.high, 1)})
         if key == "c_index":
             return spanning(widened(resampled, self._scored.widening), resampled)
-        return widened(resampled, self._scored.widening) if key in ("rmse", "mae") else resampled
+        if key in ("rmse", "mae") and resampled.low > 0:  # By ratios, since a few large errors skew them.
+            value, power = resampled.value, self._scored.widening
+            return Estimate(
+                value=value,
+                low=value * (resampled.low / value) ** power,
+                high=value * (resampled.high / value) ** power,
+            )
+        return resampled
 
 
 def measure(scored: Scored, *, with_curves: bool, resamples: int | None) -> Performance:
@@ -56,7 +63,7 @@ def _curves(scored: Scored, resamples: int) -> ErrorCurves:
     observed, predicted = scored.labels, scored.probabilities[:, 0]
     bins, errors = equal_bins(predicted), observed - predicted
     members = [bins == at for at in range(bins.max() + 1)]
-    by_bin, centres = summing(bins, len(members)), np.array([predicted[own].mean() for own in members])
+    by_bin, centres = np.array(members, float), np.array([predicted[own].mean() for own in members])
     means = resample(lambda weights: ratio((by_bin * observed) @ weights, by_bin @ weights), scored.groups, resamples)
     low, middle, high = np.transpose([np.quantile(errors[own], [0.05, 0.5, 0.95]) for own in members]).tolist()
     first, last = np.quantile(errors, [0.01, 0.99])

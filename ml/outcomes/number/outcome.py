@@ -136,7 +136,12 @@ class Number(Outcome):
 
     def probabilities(self, blend: Blend, by_learner: Floats) -> Floats:
         predicted = self.family.blended(blend, by_learner) * self.standard_deviation + [self.mean, 0]
-        return np.asarray(predicted.clip(min=[self._floor, 0]))
+        # Where the values pile up near zero, a straight line would run below them all.
+        is_skewed = 0 <= self.span[0] < self.standard_deviation
+        return np.asarray(predicted.clip(min=[self.span[0] if is_skewed else self._floor, 0]))
+
+    def of_interest(self, probabilities: Floats) -> Floats:
+        return probabilities[:, :1]
 
     def scores_of(self, probabilities: Floats) -> Floats:
         mean, spread = ((probabilities - [self.mean, 0]) / self.standard_deviation).T

@@ -75,6 +75,7 @@ class AtHorizon:
         cases = int(self.cases.sum())
         if key in ("auc", "c_index", "uno_c"):
             wider, controls = widened(resampled, self._widening), int((self._stands_for > 0).sum()) - cases
+            controls = controls if key == "auc" else len(self.cases) - 1  # In time, cases are also compared.
             is_scant = min(cases, controls) > 0 and (
                 min(cases, controls) * min(resampled.value, 1 - resampled.value) < _ENOUGH_OUT_OF_ORDER
             )

@@ -12,7 +12,7 @@ from ml.columns.names import name_words
 from ml.columns.profiling import ColumnOverride
 from ml.columns.withheld import WITHHELD, Withheld
 from ml.limits import Limits
-from ml.messages import InputError, listing, quote
+from ml.messages import InputError, Notice, listing, quote
 from ml.metrics.bootstrap import Estimate
 from ml.metrics.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from ml.metrics.sample_size import ASSUMED_SHARE, SampleSize, riley_criteria
@@ -23,13 +23,13 @@ from ml.outcomes.families.hazards import Hazards
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.outcomes.spec import OutcomeSpec, TimeToEventDefinition
-from ml.outcomes.time_to_event import horizons, measuring, reading
+from ml.outcomes.time_to_event import checks, horizons, measuring, reading
 from ml.outcomes.time_to_event.figures import AtHorizon, Overall
 from ml.tables.table import Table
 from ml.types import Flags, Floats, Integers, Labels
 
 _ROLES = {"censored": CENSORED, "event": EVENT, "competing": COMPETING}
-_TIMES_AS_LONG = 5  # A table whose typical follow-up is so much longer than training's is in another unit.
+_TIMES_AS_LONG = 5  # A table whose typical follow-up is so much longer or shorter is in another unit.
 
 
 class TimeToEvent(Outcome):
@@ -68,12 +68,12 @@ class TimeToEvent(Outcome):
         times = reading.read_times(table, given, spec.columns, known_codes=[])
         codes = spec.columns.get(spec.target, ColumnOverride()).missing_codes
         outline = cls(target=spec.target, missing_codes=codes, given=given, missing_times=times.missing_codes)
-        labels = outline._labels(table, spec.columns, times.values)
+        labels, notices = outline._observed(table, spec.columns, times)
         known = labels[labels[:, 1] >= 0]
         if not (known[:, 1] == EVENT).any():
             raise InputError(
                 "too_few_events",
-                f"No row has a time and the event, {listing(map(quote, given.event))}, in {quote(spec.target)}.",
+                f"No row of {quote(spec.target)} has both a time and a value that `event` names.",
             )
         follow_up = _follow_up(known)
         chosen = sorted(set(given.horizons or horizons.usual_horizons(follow_up, times.unit)))
@@ -85,11 +85,11 @@ class TimeToEvent(Outcome):
             "is_stratified": bool((follow_up.status != EVENT).sum() >= FEWEST_ROWS),
             "typical_time": float(f"{follow_up.times.mean():.2g}"),
         }
-        return outline.model_copy(update=found), Observed(labels, times.notices)
+        return outline.model_copy(update=found), Observed(labels, notices)
 
     def match(self, table: Table, corrections: Corrections) -> Observed:
         times = reading.read_times(table, self.given, corrections, self.missing_times)
-        labels = self._labels(table, corrections, times.values)
+        labels, notices = self._observed(table, corrections, times)
         known = labels[labels[:, 1] >= 0]
         if not (known[:, 0][known[:, 1] == EVENT] <= self.horizons[-1]).any():
             raise InputError(
@@ -101,22 +101,41 @@ class TimeToEvent(Outcome):
                 f"Under {horizons.FEWEST_FOLLOWED} patients were followed to the model's first horizon, "
                 f"{self.spelt(self.horizons[0])}. {self._unit_advice}",
             )
-        is_unstated = not any(corrections.get(name, ColumnOverride()).unit for name in self.given.columns)
-        if self.given.time and is_unstated and known[:, 0].mean() > _TIMES_AS_LONG * self.typical_time:
+        own = corrections.get(self._time_column, ColumnOverride())
+        is_unstated = not (own.unit or own.confirmed)
+        if (
+            self.given.time
+            and is_unstated
+            and not 1 / _TIMES_AS_LONG < known[:, 0].mean() / self.typical_time < _TIMES_AS_LONG
+        ):
             raise InputError(
                 "wrong_unit",
                 f"The mean follow-up is {known[:, 0].mean():,.4g}, and was {self.typical_time:,g} in training. "
                 f"{self._unit_advice}",
             )
-        return Observed(labels, times.notices)
+        if self.has_competing and not (known[:, 1] == COMPETING).any():
+            message = (
+                "Some training patients had a competing event, and none here does. If those are coded as censored, "
+                "the observed risks are too high, through no fault of the model."
+            )
+            notices = [*notices, Notice(code="no_competing_events", column=self.target, message=message)]
+        return Observed(labels, notices)
+
+    def check_patients(self, labels: Labels, groups: Integers, values: Floats, corrections: Corrections) -> None:
+        if groups.max() + 1 < len(groups) and not corrections.get(self._time_column, ColumnOverride()).confirmed:
+            checks.check_repeats(labels, groups, values, self._time_column)
+
+    @property
+    def _time_column(self) -> str:
+        return self.given.columns[-1]
 
     @property
     def _unit_advice(self) -> str:
         if self.given.unit is None:
-            return "The times must be in the same unit as in training."
+            return 'The times must be in the unit of training. If they are, set {"confirmed": true} under `columns`.'
         return f"The model counts {self.given.unit}. Give this table's `unit` of time under `columns`."
 
-    def _labels(self, table: Table, corrections: Corrections, times: Floats) -> Labels:
+    def _observed(self, table: Table, corrections: Corrections, times: reading.Times) -> Observed:
         check_correction(self.target, corrections)
         are_booleans = words.are_booleans({words.key(text) for role in _ROLES for text in getattr(self.given, role)})
 
@@ -136,7 +155,10 @@ class TimeToEvent(Outcome):
             return self.withheld.meaning_of(words.key(text)) if self.withheld else None
 
         status = reading.read_status(table, self.target, meaning_of)
-        return np.column_stack([times, np.where(np.isnan(times), NO_OUTCOME, status)])
+        is_confirmed = corrections.get(self._time_column, ColumnOverride()).confirmed
+        lacking = checks.check_missing_times(times.values, status, self._time_column, is_confirmed=is_confirmed)
+        labels = np.column_stack([times.values, np.where(np.isnan(times.values), NO_OUTCOME, status)])
+        return Observed(labels, [*times.notices, *lacking])
 
     @property
     def columns(self) -> list[str]:
@@ -212,7 +234,10 @@ class TimeToEvent(Outcome):
 
     def essentials(self, labels: Labels) -> dict[str, Flags]:
         last = self.horizons[-1]
-        return {f"with the event by {self.spelt(last)}": (labels[:, 1] == EVENT) & (labels[:, 0] <= last)}
+        return {
+            f"with the event by {self.spelt(last)}": (labels[:, 1] == EVENT) & (labels[:, 0] <= last),
+            f"followed to {self.spelt(last)}": labels[:, 0] >= last,
+        }
 
     def views(self, labels: Labels) -> list[Integers]:
         by_horizon = [(labels[:, 1] == EVENT) & (labels[:, 0] <= horizon) for horizon in self.horizons]
@@ -235,7 +260,16 @@ class TimeToEvent(Outcome):
         return self.family.scores_of(probabilities)
 
     def losses(self, probabilities: Floats, labels: Labels) -> Floats:
-        return self.family.losses(self.scores_of(probabilities), self.targets(labels))[0]
+        """Of the event by each horizon, under censoring. A feature that foretells a competing event may add little."""
+        follow_up, risks = _follow_up(labels), self.of_interest(probabilities).clip(1e-12, 1 - 1e-12).T
+        by_horizon = [
+            -follow_up.weights(horizon) * np.log(np.where(follow_up.cases(horizon), own, 1 - own))
+            for horizon, own in zip(self.horizons, risks, strict=True)
+        ]
+        return np.asarray(np.mean(by_horizon, axis=0))
+
+    def of_interest(self, probabilities: Floats) -> Floats:
+        return probabilities[:, [self.grid.index(horizon) for horizon in self.horizons]]
 
     def measure(self, scored: Scored, *, with_curves: bool = True, resamples: int | None = None) -> Performance:
         each = {self.spelt(horizon): self._at(horizon, scored) for horizon in self.horizons}
@@ -258,9 +292,10 @@ class TimeToEvent(Outcome):
     def judge_sample_size(self, scored: Scored, parameters: int, patients: int) -> SampleSize:
         events = float(np.mean(scored.labels[:, 1] == EVENT))
         most = 1 - math.exp(2 * (events * math.log(events) - events))
-        targets = self.targets(scored.labels)
-        without_features = np.tile(self.family.starting_scores(targets), (len(targets), 1))
-        gain = self.family.losses(without_features, targets)[0] - self.losses(scored.probabilities, scored.labels)
+        alone = Hazards(np.array(self.grid), causes=1)  # The event's own hazard, with competing events censored.
+        targets, scores = alone.targets(*scored.labels.T), self.scores_of(scored.probabilities)[:, : alone.width]
+        without_features = np.tile(alone.starting_scores(targets), (len(targets), 1))
+        gain = alone.losses(without_features, targets)[0] - alone.losses(scores, targets)[0]
         cox_snell = float(np.clip(-np.expm1(-2 * gain.mean()), ASSUMED_SHARE * most, 0.95 * most))
         risk = _follow_up(scored.labels).risk_by(self.horizons[-1])
         return SampleSize.of(patients, max(riley_criteria(cox_snell, parameters, risk, most)), parameters)

@@ -86,7 +86,8 @@ def read_status(table: Table, target: str, meaning_of: Callable[[str], int | Non
         found = listing((f"{quote(text)} ({rows:,} of the rows)" for text, rows in unnamed.items()), most=12)
         raise InputError(
             "unnamed_status",
-            f"Column {quote(target)} also holds {found}. Training must name each value under `event`, `censored` or "
-            "`competing`. To set such rows aside, list it under `missing` for this column.",
+            f"Column {quote(target)} holds {found}, whose meaning is not given. Training must name each "
+            "value under `event`, `censored` or `competing`. To set such rows aside, list it under `missing` for this "
+            "column.",
         )
     return np.array(by_text)[cells.codes]

@@ -170,7 +170,7 @@ def test_a_second_outcome_is_refused_but_history_is_not():
         ({"columns": {"age": {"confirmed": True}}, "exclude": ["age"]}, "also named in `exclude`"),
         ({"columns": {"centre": {"confirmed": True}}, "site": "centre"}, "also named in `site`"),
         ({"columns": {"ward": {"decimal": ","}}}, "for numbers"),
-        ({"columns": {"outcome": {"kind": "number"}}}, "always read as classes"),
+        ({"columns": {"outcome": {"kind": "number"}}}, "whose kind `outcome` gives"),
     ],
 )
 def test_a_correction_that_would_do_nothing_is_refused(spec, cause):

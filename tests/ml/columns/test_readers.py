@@ -253,7 +253,11 @@ def test_a_count_of_days_is_a_date_by_its_name(name, kind):
 def test_spellings_of_an_outcome_are_one_class():
     schema = cohort_of(clinic(60) | {"outcome": ["died", "alive", "died.", "Alive", "died", "alive"] * 10}).schema
     assert schema.outcome.classes == ["alive", "died"]
-    assert schema.outcome.match(read_table(b"age,outcome\n1,alive.\n2,Died\n3,unknown\n")).tolist() == [0, 1, -1]
+    assert schema.outcome.match(read_table(b"age,outcome\n1,alive.\n2,Died\n3,unknown\n"), {}).labels.tolist() == [
+        0,
+        1,
+        -1,
+    ]
 
 
 def test_a_patient_reads_alike_as_json_and_in_a_file():

@@ -24,7 +24,18 @@ from ml.prediction.answers import answer
 from ml.prediction.inputs import read_patients, read_rows
 from ml.tables.reading import read_table
 from ml.training.pipeline import train_model
-from tests.synthetic import GRADES, OUTCOMES, PATIENT, TIME_TO_EVENT, as_csv, cohort_of, of_kind
+from tests.synthetic import (
+    GRADES,
+    OUTCOMES,
+    PATIENT,
+    TIME_TO_EVENT,
+    as_csv,
+    cohort_of,
+    joined,
+    numeric,
+    of_kind,
+    rows_of,
+)
 
 HAZARDS = Hazards(np.array([1.0, 2, 4]), causes=2)
 
@@ -306,3 +317,61 @@ def test_labels_are_the_same_in_any_order_and_spelling():
     ]
     with pytest.raises(InputError, match="Did you mean 'blood stasis'"):
         external(trained("labels"), misspelt)
+
+
+def test_times_that_are_missing_for_the_censored_are_refused():
+    columns = of_kind("time_to_event")
+    blanked = ["" if each == "well" and at % 2 else columns["days"][at] for at, each in enumerate(columns["outcome"])]
+    assert refusal(columns | {"days": blanked}, TIME_TO_EVENT).code == "missing_time"
+    with pytest.raises(InputError, match="censored"):
+        external(trained("time_to_event"), columns | {"days": blanked})
+    cohort = cohort_of(changed(columns, "days", [""] * 4), outcome=TIME_TO_EVENT)
+    assert (cohort.flow.no_outcome, "missing_time" in [each.code for each in cohort.notices]) == (4, True)
+
+
+def test_visits_that_share_one_follow_up_are_refused():
+    first = of_kind("time_to_event")
+    visits = joined(first, first | {"crp": of_kind("time_to_event", seed=1)["crp"]})
+    assert refusal(visits, TIME_TO_EVENT, group="record_no").code == "repeated_follow_up"
+    eyes = joined(first, of_kind("time_to_event", seed=1) | {"record_no": first["record_no"]})
+    assert cohort_of(eyes, outcome=TIME_TO_EVENT, group="record_no").flow.groups == 300
+
+
+def test_worth_and_sample_size_are_of_the_event_and_not_of_its_competitor():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1200, 2))
+    ends = [random.exponential(8 * np.exp(-0.7 * x[:, 0])), random.exponential(2 * np.exp(-1.5 * x[:, 1]))]
+    columns = numeric(x, np.array(["relapse", "died"])[np.argmin(ends, axis=0)]) | {
+        "days": np.min(ends, axis=0).round(3).tolist()
+    }
+
+    def record(**roles):
+        given = {"kind": "time_to_event", "time": "days", "event": ["relapse"], "horizons": [0.5], **roles}
+        return train_model(cohort_of(columns, outcome=given), TrainingOptions(model="cox")).record
+
+    competing = record(competing=["died"])
+    assert (competing.importance[0].feature, competing.gaps.worth[0] > 0.6) == ("x0", True)
+    assert competing.sample_size.needed == pytest.approx(record(censored=["died"]).sample_size.needed, rel=0.05)
+
+
+def test_another_table_is_checked_for_its_unit_its_competing_events_and_its_length():
+    result, columns = trained("time_to_event"), of_kind("time_to_event", 1500, seed=7)
+    with pytest.raises(InputError) as raised:
+        external(result, columns | {"days": [days / 7 for days in columns["days"]]})
+    assert raised.value.code == "wrong_unit"
+    no_deaths = columns | {"outcome": [each.replace("died", "well") for each in columns["outcome"]]}
+    assert "no_competing_events" in [each.code for each in external(result, no_deaths).notices]
+
+    short = external(result, rows_of(columns, np.flatnonzero(np.array(columns["days"]) < 900)))
+    bundle = Bundle.from_bytes(result.bundle)
+    with pytest.raises(InputError, match="followed to 1,000 days"):
+        recalibrate(bundle, validate(bundle, short, result.record.population)[1], short.rows)
+
+
+def test_the_fewest_numbers_train_and_a_code_among_them_is_refused():
+    for rows in (30, 32, 35):
+        cohort = cohort_of(of_kind("number", rows), outcome={"kind": "number"})
+        assert train_model(cohort, TrainingOptions(model="linear")).record.performance.metrics["rmse"].low > 0
+    coded = changed(of_kind("number"), "outcome", [999] * 6)
+    assert refusal(coded, {"kind": "number"}).code == "suspect_outcome"
+    assert len(cohort_of(coded, outcome={"kind": "number"}, columns={"outcome": {"missing": [999]}}).rows) == 294
