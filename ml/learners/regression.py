@@ -1,6 +1,5 @@
 """Ridge regression of the family's own sort, with its penalty chosen by cross-validation inside the fold."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -9,9 +8,8 @@ import numpy as np
 import onnx
 from onnx import parser
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
 from scipy.special import log_softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from ml.cohort.splits import assign_parts
 from ml.learners.base import Learner
@@ -27,6 +25,7 @@ from ml.types import Flags, Floats, Labels
 
 _FOR_CLASSES = np.geomspace(0.003, 100, 10)  # Inverse penalties.
 _FOR_OTHERS = np.geomspace(1e-4, 100, 19)
+_ONE = np.eye(1)
 _MANY_ROWS = 10_000  # From here on one split chooses as well as five.
 
 _GRAPH = parser.parse_graph("""
@@ -44,6 +43,9 @@ class Line(NamedTuple):
     def __call__(self, x: Floats) -> Floats:
         return np.asarray(x @ self.weight + self.bias)
 
+    def spread(self, parallel: Floats) -> "Line":
+        return Line(self.weight @ parallel, self.bias)
+
 
 class RegressionLearner(Learner):
     cost = 0.1
@@ -60,7 +62,7 @@ class RegressionLearner(Learner):
             case Normal():
                 line = _linear(search, targets)
             case _:
-                line = _multinomial(search, targets)
+                line = _multinomial(search, targets, family.width)
         line = Line(line.weight.astype(np.float32), line.bias.astype(np.float32))
         return Member(encoder, line._asdict(), line(encoder(fold.imputer.fill(queries))), search.history)
 
@@ -70,79 +72,69 @@ class RegressionLearner(Learner):
 
 class _Search:
     def __init__(self, fold: Fold, x: Floats, pace: Pace) -> None:
-        self.x, self._pace, self.history = x, pace, History()
-        parts = assign_parts(fold.rows.strata, fold.rows.groups, 5, fold.seed)
-        splits = [parts == part for part in np.unique(parts)[: 1 if len(x) > _MANY_ROWS else None]]
+        self._means, self._variances = x.mean(axis=0, dtype=float), x.var(axis=0)
+        # Categories make a row mostly zeros, which a large table is faster without.
+        is_sparse = len(x) > _MANY_ROWS and np.count_nonzero(x) < x.size / 4
+        self.x, self._pace, self.history = csr_array(x) if is_sparse else x, pace, History()
         strata = fold.rows.strata
-        self.splits = [held for held in splits if len(np.unique(strata[~held])) == len(np.unique(strata))]
+        parts = assign_parts(strata, fold.rows.groups, 5, fold.seed)
+        splits = [parts == part for part in np.unique(parts)[: 1 if len(x) > _MANY_ROWS else None]]
+        self._splits = [held for held in splits if len(np.unique(strata[~held])) == len(np.unique(strata))]
 
-    def choose(self, held_out_loss: Callable[[float], float], inverse_penalties: Floats) -> float:
-        best_loss, best = np.inf, 1.0
-        for step, each in enumerate(inverse_penalties.tolist() if self.splits else ()):
-            loss = held_out_loss(each)
-            self._pace.report(step / len(inverse_penalties))
+    def ridge(self, loss_of: Callable[[Flags], Loss], parallel: Floats = _ONE, penalties: Floats = _FOR_OTHERS) -> Line:
+        """`parallel` spreads each effect of a feature over the scores."""
+        fit = partial(self._fit, parallel)
+        splits = [(self.x[~held], loss_of(~held), self.x[held], loss_of(held)) for held in self._splits]
+        start = Line(np.zeros((len(self._means), len(parallel))), np.zeros(parallel.shape[1]))
+        latest, best_loss, best = [start] * len(splits), np.inf, 1.0
+        for step, penalty in enumerate(penalties.tolist() if splits else ()):
+            latest = [fit(x, loss, penalty, line) for (x, loss, *_), line in zip(splits, latest, strict=True)]
+            held_out = sum(
+                loss(line.spread(parallel)(x))[0].sum() for (*_, x, loss), line in zip(splits, latest, strict=True)
+            )
+            self._pace.report(step / len(penalties))
             self.history.hit_time_limit = self._pace.is_overdue
-            if loss < best_loss:
-                best_loss, best = loss, each
-            if loss > best_loss or self.history.hit_time_limit:  # The loss has one trough.
+            if held_out < best_loss:
+                best_loss, best, start = held_out, penalty, latest[0]
+            if held_out > best_loss or self.history.hit_time_limit:  # The loss has one trough.
                 break
         self.history.settings.setdefault("inverse_penalty", best)
-        return best
+        return fit(self.x, loss_of(np.ones(self.x.shape[0], bool)), best, start).spread(parallel)
 
-    def ridge(self, loss_of: Callable[[Flags], Loss], parallel: Floats | None = None) -> Line:
-        """`parallel` spreads each effect of a feature over the scores. By default there is one of each."""
-        spread = np.eye(1) if parallel is None else parallel
-        paths = [(_Path(self.x[~held], loss_of(~held), spread), self.x[held], loss_of(held)) for held in self.splits]
-        best = self.choose(lambda each: sum(loss(path.at(each)(x))[0].sum() for path, x, loss in paths), _FOR_OTHERS)
-        return _Path(self.x, loss_of(np.ones(len(self.x), bool)), spread).at(best)
+    def _fit(self, parallel: Floats, x: Floats, loss: Loss, inverse_penalty: float, start: Line) -> Line:
+        """The solver sees the channels centred, and scaled by their curvature, which saves most of its steps."""
+        rows, weights = x.shape[0], start.weight.size
+        scale = (self._variances[:, None] + 4 / (inverse_penalty * rows)) ** -0.5
 
+        def line_of(parameters: Floats) -> Line:
+            effects = parameters[:weights].reshape(start.weight.shape) * scale
+            return Line(effects, parameters[weights:] - self._means @ effects @ parallel)
 
-class _Path:
-    """Fits at one penalty after another, each starting from the last."""
-
-    def __init__(self, x: Floats, loss: Loss, parallel: Floats) -> None:
-        self._x, self._loss, self._parallel = x, loss, parallel
-        self._weights = x.shape[1] * len(parallel)
-        self._fitted = np.zeros(self._weights + parallel.shape[1])
-
-    def at(self, inverse_penalty: float) -> Line:
         def objective(parameters: Floats) -> tuple[float, Floats]:
-            effects, bias = self._unpacked(parameters)
-            losses, gradient = self._loss((self._x @ effects.astype(np.float32)) @ self._parallel + bias)
-            by_effect = self._x.T @ (gradient @ self._parallel.T).astype(np.float32) + effects / inverse_penalty
-            penalty = np.square(effects).sum() / inverse_penalty / 2
-            return (losses.sum() + penalty) / len(self._x), np.append(by_effect, gradient.sum(axis=0)) / len(self._x)
+            effects, bias = line_of(parameters)
+            losses, gradient = loss((x @ effects.astype(np.float32)) @ parallel + bias)
+            by_output, by_bias = gradient @ parallel.T, gradient.sum(axis=0)
+            by_effect = x.T @ by_output.astype(np.float32) - np.outer(self._means, by_output.sum(axis=0))
+            whole = losses.sum() + np.square(effects).sum() / inverse_penalty / 2
+            return whole / rows, np.append((by_effect + effects / inverse_penalty) * scale, by_bias) / rows
 
+        first = np.append(start.weight / scale, start.bias + self._means @ start.weight @ parallel)
         settings = {"maxiter": 300, "gtol": 1e-4, "ftol": 1e-8}
-        self._fitted = minimize(objective, self._fitted, jac=True, method="L-BFGS-B", options=settings).x
-        effects, bias = self._unpacked(self._fitted)
-        return Line(effects @ self._parallel, bias)
-
-    def _unpacked(self, parameters: Floats) -> tuple[Floats, Floats]:
-        return parameters[: self._weights].reshape(-1, len(self._parallel)), parameters[self._weights :]
+        return line_of(minimize(objective, first, jac=True, method="L-BFGS-B", options=settings).x)
 
 
-def _multinomial(search: _Search, labels: Labels) -> Line:
-    x, models = search.x, [LogisticRegression(warm_start=True, max_iter=300) for _ in search.splits]
+def _multinomial(search: _Search, labels: Labels, classes: int) -> Line:
+    def loss_of(rows: Flags) -> Loss:
+        observed = np.eye(classes)[:, labels[rows]]
 
-    def held_out_loss(inverse_penalty: float) -> float:
-        loss = 0.0
-        for model, held in zip(models, search.splits, strict=True):
-            line = _fitted(model.set_params(C=inverse_penalty), x[~held], labels[~held])
-            loss -= log_softmax(line(x[held]), axis=1)[np.arange(held.sum()), labels[held]].sum()
+        def loss(scores: Floats) -> tuple[Floats, Floats]:
+            logs = log_softmax(scores.T.copy(), axis=0)  # Sums along a short last axis are slow.
+            return -(logs * observed).sum(axis=0), (np.exp(logs) - observed).T
+
         return loss
 
-    return _fitted(LogisticRegression(C=search.choose(held_out_loss, _FOR_CLASSES), max_iter=300), x, labels)
-
-
-def _fitted(model: LogisticRegression, x: Floats, labels: Labels) -> Line:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # The model is judged on held-out rows as it stands.
-        model.fit(x, labels)
-    weight, bias = model.coef_.T, model.intercept_
-    if weight.shape[1] == 1:  # Two classes have one column, the second's odds.
-        weight, bias = np.hstack([np.zeros_like(weight), weight]), np.append(0, bias)
-    return Line(weight.astype(np.float32), bias.astype(np.float32))
+    # Two classes need one effect, on the second's odds.
+    return search.ridge(loss_of, np.eye(classes)[int(classes == 2) :], _FOR_CLASSES)
 
 
 def _cox(search: _Search, family: Hazards, labels: Labels, targets: Labels) -> Line:
