@@ -110,6 +110,16 @@ class Outcome(Frozen, ABC):
     def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
         """It reads every cell as before, but knows those texts by their digests only."""
 
+    def _withholding(
+        self, must_withhold: Callable[[str], bool], key: Callable[[str], str], meaning_of_field: Mapping[str, int]
+    ) -> Self:
+        """Those fields are lists of texts."""
+        kept, meanings = {}, dict[str, int]()
+        for field, meaning in meaning_of_field.items():
+            kept[field] = [text for text in getattr(self, field) if not must_withhold(text)]
+            meanings |= {key(text): meaning for text in getattr(self, field) if must_withhold(text)}
+        return self.model_copy(update={**kept, "withheld": Withheld.of(meanings)})
+
     @abstractmethod
     def statement(self, spec: OutcomeSpec) -> Statement:
         """For the study's design: what counts as the event, and who said so."""

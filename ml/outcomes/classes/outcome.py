@@ -12,7 +12,6 @@ from ml.cells.rules import RULES
 from ml.columns.kinds import infer_kind
 from ml.columns.profiling import survey_column
 from ml.columns.survey import Survey
-from ml.columns.withheld import Withheld
 from ml.limits import Limits
 from ml.messages import InputError, listing, quote, suggestion
 from ml.metrics.bootstrap import Estimate
@@ -108,15 +107,9 @@ class Classes(Outcome):
         return [*self.classes, *self.missing_codes, *self.left_out]
 
     def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
-        key = RULES[self.trained_under].key
-        meanings = {key(text): NO_OUTCOME for text in self.missing_codes if must_withhold(text)}
-        meanings |= {key(text): LEFT_OUT for text in self.left_out if must_withhold(text)}
-        changes = {
-            "missing_codes": [text for text in self.missing_codes if not must_withhold(text)],
-            "left_out": [text for text in self.left_out if not must_withhold(text)],
-            "withheld": Withheld.of(meanings),
-        }
-        return self.model_copy(update=changes)
+        return self._withholding(
+            must_withhold, RULES[self.trained_under].key, {"missing_codes": NO_OUTCOME, "left_out": LEFT_OUT}
+        )
 
     def statement(self, spec: OutcomeSpec) -> Statement:
         if len(self.classes) > 2:

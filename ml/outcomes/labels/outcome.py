@@ -15,7 +15,6 @@ from ml.columns.features.choices import is_no_choice
 from ml.columns.freezing import Notes
 from ml.columns.names import name_words
 from ml.columns.profiling import survey_column
-from ml.columns.withheld import Withheld
 from ml.limits import Limits
 from ml.messages import InputError, Notice, listing, quote, suggestion
 from ml.metrics.sample_size import SampleSize
@@ -124,14 +123,7 @@ class SeveralLabels(Outcome):
         return [*self.names, *self.missing_codes, *self.left_out]
 
     def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
-        meanings = {self._key(text): NO_OUTCOME for text in self.missing_codes if must_withhold(text)}
-        meanings |= {self._key(text): LEFT_OUT for text in self.left_out if must_withhold(text)}
-        changes = {
-            "missing_codes": [text for text in self.missing_codes if not must_withhold(text)],
-            "left_out": [text for text in self.left_out if not must_withhold(text)],
-            "withheld": Withheld.of(meanings),
-        }
-        return self.model_copy(update=changes)
+        return self._withholding(must_withhold, self._key, {"missing_codes": NO_OUTCOME, "left_out": LEFT_OUT})
 
     def statement(self, spec: OutcomeSpec) -> Statement:
         return Statement(
