@@ -17,6 +17,7 @@ from benchmarks.tables import to_csv
 from ml import synthetic
 from tests.harness.api import Api
 from tests.harness.deployment import Deployment
+from tests.synthetic import OUTCOMES, as_csv, of_kind
 
 ROWS = (700, 10_000)
 PATIENT = {"age": 58, "thirst": True, "night_sweats": True}
@@ -120,6 +121,23 @@ class Tour:
             self.timed(what, lambda command=command: self.deployment.run(*command, url=self.api.url)).check_returncode()
 
 
+def of_another_kind(api: Api, kind: str) -> list[str]:
+    """On the larger number of rows."""
+    seconds, table, version = [], as_csv(of_kind(kind, ROWS[-1])), f"/models/{kind}/versions/1"
+    for step in (
+        lambda: api.train(table, kind, outcome=OUTCOMES[kind], options={}),
+        lambda: api.predict(kind, {"age": 58, "crp": 12}, explain=True),
+        lambda: api.score(kind, table),
+        lambda: api.get(f"/v1{version}/evaluation?subgroup=smoker").raise_for_status(),
+        lambda: api.get(f"/v1{version}/report").raise_for_status(),
+        lambda: api.get(version).raise_for_status(),
+    ):
+        started = time.monotonic()
+        step()
+        seconds.append(f"{time.monotonic() - started:.2f}")
+    return [kind, *seconds]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
         api = deployment.serve()
@@ -129,8 +147,11 @@ def main() -> None:
             tour.routes()
             tour.pages()
             tour.commands()
+        by_kind = [of_another_kind(api, kind) for kind in OUTCOMES]
     rows = ((what, *(f"{tour.seconds[what]:.2f}" for tour in tours)) for what in tours[0].seconds)
     print_table("Seconds", ["", *(f"{rows:,} rows" for rows in ROWS)], rows)
+    header = ["", "Upload and job", "Load and explain", "Score a file", "A subgroup", "The report", "The page"]
+    print_table(f"Seconds, on {ROWS[-1]:,} rows", header, by_kind)
 
 
 if __name__ == "__main__":
