@@ -60,3 +60,16 @@ def test_a_whole_life(api, kind):
     request = {"dataset_id": other["id"], "name": "clinic", "target": "outcome", **job}
     problem(api.post("/v1/jobs", json=request), 409, "different_outcome")
     problem(api.post("/v1/jobs", json=request | {"options": {"balance": True}}), 422, "wrong_option")
+
+
+def test_a_time_to_an_event_by_the_commands(running):
+    for name, seed in (("first", 0), ("second", 1)):
+        (running.folder / f"{name}.csv").write_bytes(as_csv(of_kind("time_to_event", seed=seed)))
+    where = {"url": running.api.url, "key": running.api.key}
+    train = ["train", "first.csv", "--target", "outcome", "--time", "days", "--option", "model=cox"]
+    assert "'relapse'" in running.run(*train, **where).stderr
+    meanings = ["--event", "relapse", "--censored", "well", "--competing", "died", "--horizon", "365"]
+    for command in ([*train, *meanings], ["validate", "first", "second.csv"]):
+        result = running.run(*command, **where)
+        assert "For the risk by 365 days" in result.stdout, result.stderr
+    assert "risk_365,competing_risk_365" in running.run("predict", "first", "second.csv", **where).stdout
