@@ -22,14 +22,16 @@ def is_settled(form: FormData) -> bool:
 
 
 def with_proposal(form: FormData, proposal: Proposal, columns: Sequence[str]) -> FormData:
-    """A kind that the person chose stands, unless it was for another target."""
-    is_stale = text(form, "described").partition(":")[0] not in ("", text(form, "target"))
+    """A kind that the person chose stands, unless it is left over from another target."""
+    earlier_target, _, earlier_kind = text(form, "described").partition(":")
+    is_stale = earlier_target != text(form, "target") and earlier_kind == text(form, "outcome_kind")
     kind = proposal.kind if is_stale else text(form, "outcome_kind") or proposal.kind
     target = str(columns.index(proposal.target)) if kind == proposal.kind else text(form, "target")
     fields = [("outcome_kind", kind), ("target", target), ("described", f"{target}:{kind}")]
     fields += [(role, str(columns.index(name))) for role, name in proposal.times.items()]
     for at, value in enumerate(proposal.values if columns[int(target)] == proposal.target else ()):
-        fields += [("value", value), (f"meaning-{at}", str(at + 1) if kind == "ordered" else proposal.meaning(value))]
+        place = str(at + 1) if proposal.has_order else ""
+        fields += [("value", value), (f"meaning-{at}", place if kind == "ordered" else proposal.meaning(value))]
     kept = [each for each in form.multi_items() if each[0] not in _OWN_FIELDS and not each[0].startswith("meaning-")]
     return FormData([*kept, *fields])
 

@@ -115,6 +115,19 @@ def names_a_status(name: str) -> bool:
     return bool(_STATUS.fullmatch(_compact(name))) and not names_a_time(name)
 
 
+def names_an_endpoint(name: str) -> bool:
+    """Stricter than a status, which may be that of a receptor."""
+    compact = _compact(name)
+    return bool(_ENDPOINT_COLUMN.fullmatch(compact) or _DEATH_COLUMN.fullmatch(compact)) and not names_a_time(name)
+
+
+def partner_of(name: str, candidates: list[str]) -> str | None:
+    """The only one, or the only one that shares its stem, as `dfs_months` does with `dfs_status`."""
+    stem = set(name_words(name).split()) - {"status", "event"}
+    sharing = [each for each in candidates if stem & set(name_words(each).split())] or candidates
+    return sharing[0] if len(sharing) == 1 else None
+
+
 def _is_follow_up(variable: Variable, target: str, values: Floats, labels: Integers) -> bool:
     known = ~np.isnan(values)
     times, labels = values[known], labels[known]

@@ -89,7 +89,8 @@ def choose_predictors(
 
 def _offer(outcome: Outcome, follow_ups: list[str]) -> str:
     """The job that would model the censoring, where the outcome could be how follow-up ended."""
-    if not follow_ups or not (definition := outcome.as_time_to_event(follow_ups[0])):
+    time = hindsight.partner_of(outcome.target, follow_ups)
+    if not follow_ups or not (definition := outcome.as_time_to_event(time or "?")):
         return ""
     return (
         " Censoring matters too: a patient who was followed only briefly counts as having had no event, although one "

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ml.columns.choices import find_separators
 from ml.columns.names import name_words
 from ml.columns.profiling import Column, read_columns, survey_column
 from ml.columns.survey import Survey, commonest, in_natural_order
-from ml.outcomes.kinds import event_among, order_by_value
+from ml.outcomes.kinds import adverse_among, order_by_value
 from ml.tables.table import Table
 
 _MOST_VALUES = 40  # That a person can be asked about, one by one.
@@ -35,7 +36,8 @@ _SCALES = (
 class Proposal:
     kind: str
     target: str
-    values: list[str] = field(default_factory=list)  # The target's, lowest first if they seem to have an order.
+    values: list[str] = field(default_factory=list)  # The target's.
+    has_order: bool = False  # Whether those rise.
     event: str | None = None
     times: dict[str, str] = field(default_factory=dict)  # Columns, as `time` or as `start` and `end`.
 
@@ -51,38 +53,43 @@ def propose(table: Table, spec: CohortSpec) -> Proposal:
     survey = survey_column(table, spec.target, spec.columns.get(spec.target))
     if find_separators(survey):
         return Proposal("labels", spec.target)
-    if len(survey.scans) > _MOST_STATUSES and len(survey.scans) > 0.9 * len(survey.folded):
-        statuses = (name for name in table.columns if hindsight.names_a_status(name) and name not in spec.exclude)
-        status = next(statuses, None) if hindsight.names_a_time(spec.target) else None
-        if status and len(values := _values(survey_column(table, status, spec.columns.get(status)))) <= _MOST_STATUSES:
-            return Proposal("time_to_event", status, values, _event(values, status), {"time": spec.target})
-        return Proposal("number", spec.target, _values(survey) if len(survey.folded) <= _MOST_VALUES else [])
     values = _values(survey) if len(survey.folded) <= _MOST_VALUES else []
-    if 0 < len(values) <= _MOST_STATUSES and (times := _times(table, spec, survey)):
-        return Proposal("time_to_event", spec.target, values, _event(values, spec.target), times)
-    if len(values) > 2 and (order := _order(values, spec.target)):
-        return Proposal("ordered", spec.target, order)
-    return Proposal("classes", spec.target, values, _event(values, spec.target))
+    order = _order(values) if len(values) > 2 else None
+    own = partial(Proposal, target=spec.target, values=order or values, has_order=order is not None)
+    if len(survey.scans) > _MOST_STATUSES and len(survey.scans) > 0.9 * len(survey.folded):
+        return _with_its_status(table, spec) or own("number")
+    event = adverse_among(values, spec.target)
+    if 0 < len(values) <= _MOST_STATUSES and (times := _times(table, spec, survey)) is not None:
+        return own("time_to_event", event=event, times=times)
+    may_be_codes = survey.scans.keys() == survey.folded.keys() and not _RANKED_NAME.search(name_words(spec.target))
+    return own("ordered" if order and not may_be_codes else "classes", event=event)
+
+
+def _with_its_status(table: Table, spec: CohortSpec) -> Proposal | None:
+    """Where the time was chosen as the target."""
+    endpoints = [name for name in table.columns if hindsight.names_an_endpoint(name) and name not in spec.exclude]
+    status = hindsight.partner_of(spec.target, endpoints) if hindsight.names_a_time(spec.target) else None
+    values = _values(survey_column(table, status, spec.columns.get(status))) if status else []
+    if status is None or len(values) > _MOST_STATUSES:
+        return None
+    return Proposal("time_to_event", status, values, event=adverse_among(values, status), times={"time": spec.target})
 
 
 def _values(survey: Survey) -> list[str]:
     return in_natural_order(map(commonest, survey.spellings.values()))
 
 
-def _event(values: list[str], target: str) -> str | None:
-    return event_among(values, target) if len(values) == 2 else None
-
-
-def _order(values: list[str], target: str) -> list[str] | None:
+def _order(values: list[str]) -> list[str] | None:
     if by_value := order_by_value(values):
-        are_plain_numbers = all(words.key(value).lstrip("-").replace(".", "").isdigit() for value in values)
-        return by_value if not are_plain_numbers or _RANKED_NAME.search(name_words(target)) else None
+        return by_value
     keys = {value: _PREFIX.sub("", words.key(value)) for value in values}
     scale = next((each for each in _SCALES if set(keys.values()) <= set(each)), None)
     return (scale and sorted(values, key=lambda value: scale.index(keys[value]))) or None
 
 
-def _times(table: Table, spec: CohortSpec, target: Survey) -> dict[str, str]:
+def _times(table: Table, spec: CohortSpec, target: Survey) -> dict[str, str] | None:
+    """None where nothing looks like follow-up. A column is left out where several could be meant."""
+
     def is_open(name: str) -> bool:
         is_confirmed = name in spec.columns and spec.columns[name].confirmed
         return name != spec.target and name not in spec.exclude and not is_confirmed
@@ -101,10 +108,11 @@ def _times(table: Table, spec: CohortSpec, target: Survey) -> dict[str, str]:
         )
     }
     if found := hindsight.follow_up_times(spec.target, variables, np.asarray(target.levels[known])):
-        return {"time": found[0]}
+        time = hindsight.partner_of(spec.target, found)
+        return {} if time is None else {"time": time}
     dates = [name for name, column in columns.items() if column.profile.kind == "date"]
     ends = [name for name in dates if hindsight.names_a_follow_up(name)]
     if not ends or len(dates) == len(ends) or not hindsight.names_a_status(spec.target):
-        return {}
+        return None
     starts = [name for name in dates if name not in ends]
-    return {"end": ends[0]} | ({"start": starts[0]} if len(starts) == 1 else {})
+    return {role: names[0] for role, names in (("start", starts), ("end", ends)) if len(names) == 1}

@@ -73,6 +73,12 @@ def marks_that_are_units(
     return marked if converted is not None and converted <= 10 * max(rest) else {}
 
 
+def unit_of_time_in(name: str) -> str | None:
+    """As in `days` or `os_months`."""
+    named = {word for word in name_words(name).split() if len(word) > 2 and word.endswith("s") and units.is_time(word)}
+    return named.pop() if len(named) == 1 else None
+
+
 def unit_in_name(name: str) -> str | None:
     """As in `Height (cm)`."""
     found = _BRACKETED.fullmatch(name[-200:])

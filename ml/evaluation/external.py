@@ -11,6 +11,7 @@ from ml.cohort.patients import Sample, find_patients
 from ml.cohort.privacy import Redactor
 from ml.cohort.schema import Schema
 from ml.columns.features import Feature, NumberFeature
+from ml.columns.measures import unit_in_name, unit_of_time_in
 from ml.columns.names import misspelling_of
 from ml.columns.outliers import suspect_values
 from ml.columns.profiling import ColumnOverride, read_columns
@@ -106,7 +107,8 @@ def corrected(table: Table, spec: ValidationSpec) -> Table:
         if codes := set(map(words.key, correction.missing_codes)):
             keys = {text: (words.key(text), quantities.number_part(words.fold(text))) for text in cells.distinct}
             declared[own] = [*declared[own], *(text for text in keys if not codes.isdisjoint(keys[text]))]
-        if unit := correction.unit or table.units.get(name):
+        in_old_name = (unit_in_name(name) or unit_of_time_in(name)) if own != name else None
+        if unit := correction.unit or table.units.get(name) or in_old_name:
             units[own] = unit
     return replace(table, columns=columns, declared_missing=declared, units=units)
 

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from ml.catalogue import LEARNERS, LearnerName
+from ml.cells import words
 from ml.cells.rules import Format
 from ml.columns.profiling import ColumnOverride
 from ml.columns.withheld import Withheld
@@ -109,6 +110,11 @@ class Outcome(Frozen, ABC):
     @abstractmethod
     def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
         """It reads every cell as before, but knows those texts by their digests only."""
+
+    def _is_code(self, codes: list[str], meaning: int) -> Callable[[str], bool]:
+        """Whether a key is that of one of these texts, or of one that was withheld from among them."""
+        keys, withheld = set(map(words.key, codes)), self.withheld
+        return lambda key: key in keys or (withheld is not None and withheld.meaning_of(key) == meaning)
 
     def _withholding(
         self, must_withhold: Callable[[str], bool], key: Callable[[str], str], meaning_of_field: Mapping[str, int]

@@ -1,17 +1,21 @@
 """An outcome's column of numbers or of dates, read as a feature's would be, except that nothing is made up."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ml.cells import numbers, units, words
+from ml.cells import units, words
+from ml.cells.quantities import number_part
 from ml.columns.features import DateFeature, NumberFeature
 from ml.columns.profiling import ColumnOverride, read_column
 from ml.messages import InputError, Notice, listing, quote
 from ml.outcomes.base import Corrections
 from ml.tables.table import Table
 from ml.types import Floats
+
+IsCode = Callable[[str], bool]
 
 _LIKE_A_CODE = re.compile(r"-[19]|-?(9{2,}[789]?|8{2,}|7{2,})(\.9+)?")
 
@@ -22,7 +26,7 @@ class Quantities:
     values: Floats  # NaN where missing. A date counts days.
     unit: str | None
     are_dates: bool
-    missing_codes: list[str]  # Those that are numbers. A word is found again, and may be a patient's own.
+    missing_codes: list[str]  # As the job declared them.
     notices: list[Notice]
 
     def in_unit(self, unit: str | None) -> Floats:
@@ -37,14 +41,18 @@ class Quantities:
         return self.values if (zero, one) == (0, 1) else np.round(zero + (one - zero) * self.values, 9)
 
 
-def read_quantities(table: Table, name: str, corrections: Corrections, known_codes: list[str]) -> Quantities:
-    """`known_codes` are those that meant missing in training."""
+def read_quantities(
+    table: Table, name: str, corrections: Corrections, is_known_code: IsCode = lambda key: False
+) -> Quantities:
+    """`is_known_code` says whether a text's key meant missing in training."""
     given = corrections.get(name, ColumnOverride())
     if given.kind not in (None, "number", "date"):
         raise InputError(
             "wrong_correction",
             f"Column {quote(name)}: It is part of the outcome, which only `missing`, `decimal` and `unit` can correct.",
         )
+    keys = {key for text in table.columns[name].distinct for key in (words.key(text), number_part(words.fold(text)))}
+    known_codes = [key for key in keys if key and is_known_code(key)]
     own = given.model_copy(update={"kind": "number", "missing": [*given.missing, *known_codes]})
     column = read_column(table, name, {**corrections, name: own})
     if column.doubt:
@@ -70,6 +78,6 @@ def read_quantities(table: Table, name: str, corrections: Corrections, known_cod
         values=feature.read_column(table.columns[name])[:, 0],
         unit=getattr(feature, "unit", None),
         are_dates=isinstance(feature, DateFeature),
-        missing_codes=[code for code in own.missing_codes if len(code) < 8 and numbers.scan(words.fold(code))],
+        missing_codes=given.missing_codes,
         notices=[each for each in column.notices if each.code != "likely_site"],
     )

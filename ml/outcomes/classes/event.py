@@ -36,6 +36,14 @@ def event_among(classes: list[str], target: str) -> str | None:
     return classes[0] if first > second else classes[1]
 
 
+def adverse_among(classes: list[str], target: str) -> str | None:
+    """What follow-up would be waiting for. Under `alive`, that is the no."""
+    event = event_among(classes, target) if len(classes) == 2 else None
+    if event is None or healthy_among(classes, target, event) != event:
+        return event
+    return next(name for name in classes if name != event)
+
+
 def healthy_among(classes: list[str], target: str, event: str | None) -> str | None:
     healthy = [name for name in classes if _illness(name, classes) < 0 and not _NO_NEWS.search(name_words(name))]
     if len(classes) == 2 and words.are_booleans(set(map(words.key, classes))):

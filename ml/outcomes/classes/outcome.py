@@ -20,6 +20,7 @@ from ml.outcomes.base import LEFT_OUT, NO_OUTCOME, Corrections, Cutoffs, Figures
 from ml.outcomes.blend import Blend, Prior
 from ml.outcomes.classes import calibration, measuring, reading, sample_size, sets
 from ml.outcomes.classes.decision import Decision
+from ml.outcomes.classes.event import adverse_among
 from ml.outcomes.classes.figures import Scorer
 from ml.outcomes.classes.intervals import Intervals
 from ml.outcomes.families.softmax import Softmax
@@ -129,9 +130,9 @@ class Classes(Outcome):
         return Statement(f"The event is {quote(self.positive_class)}, {reason}.")
 
     def as_time_to_event(self, time: str) -> dict[str, Any] | None:
-        event = [self.positive_class or "?"]
-        censored = [name for name in self.classes if name != self.positive_class] if self.positive_class else ["?"]
-        return {"kind": "time_to_event", "time": time, "event": event, "censored": censored}
+        event = adverse_among(self.classes, self.target)
+        censored = [name for name in self.classes if name != event] if event else ["?"]
+        return {"kind": "time_to_event", "time": time, "event": [event or "?"], "censored": censored}
 
     @property
     def definition(self) -> dict[str, Any]:

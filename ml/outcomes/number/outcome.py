@@ -51,7 +51,7 @@ class Number(Outcome):
         spec.refuse(
             "positive_class", "healthy_class", "threshold", "exclude_classes", because="a number has no classes"
         )
-        found = read_quantities(table, spec.target, spec.columns, known_codes=[])
+        found = read_quantities(table, spec.target, spec.columns)
         known, column = found.values[~np.isnan(found.values)], f"Column {quote(spec.target)}"
         if found.are_dates:
             raise InputError("wrong_kind", f"{column} holds dates. Predict a time to an event, with it as the `end`.")
@@ -75,7 +75,7 @@ class Number(Outcome):
         return outcome, Observed(found.values, found.notices)
 
     def match(self, table: Table, corrections: Corrections) -> Observed:
-        found = read_quantities(table, self.target, corrections, self.missing_codes)
+        found = read_quantities(table, self.target, corrections, self._is_code(self.missing_codes, NO_OUTCOME))
         values = found.in_unit(self.unit)
         if found.are_dates or len(np.unique(values[~np.isnan(values)])) < 2:
             raise InputError("wrong_kind", f"Column {quote(self.target)} needs numbers that differ.")
@@ -86,7 +86,7 @@ class Number(Outcome):
         return [*self.missing_codes, self.unit or ""]
 
     def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
-        return self
+        return self._withholding(must_withhold, words.key, {"missing_codes": NO_OUTCOME})
 
     def statement(self, spec: OutcomeSpec) -> Statement:
         unit = f", in {self.unit}" if self.unit else ""
@@ -135,24 +135,25 @@ class Number(Outcome):
         return self.family.fit_blend(by_learner, self.targets(labels).astype(float), shares, prior)
 
     def probabilities(self, blend: Blend, by_learner: Floats) -> Floats:
-        predicted = self.family.blended(blend, by_learner) * self.standard_deviation + [self.mean, 0]
+        """The value, its spread, and the value before it was kept from running too low, for recalibrating."""
+        mean, spread = (self.family.blended(blend, by_learner) * self.standard_deviation + [self.mean, 0]).T
         # Where the values pile up near zero, a straight line would run below them all.
         is_skewed = 0 <= self.span[0] < self.standard_deviation
-        return np.asarray(predicted.clip(min=[self.span[0] if is_skewed else self._floor, 0]))
+        return np.column_stack([mean.clip(min=self.span[0] if is_skewed else self._floor), spread, mean])
 
     def of_interest(self, probabilities: Floats) -> Floats:
         return probabilities[:, :1]
 
     def scores_of(self, probabilities: Floats) -> Floats:
-        mean, spread = ((probabilities - [self.mean, 0]) / self.standard_deviation).T
-        return np.column_stack([mean, np.log(spread)])
+        _, spread, mean = probabilities.T
+        return np.column_stack([self.targets(mean), np.log(spread / self.standard_deviation)])
 
     def recalibrated(self, blend: Blend, update: Blend) -> Blend:
         both = super().recalibrated(blend, update)
         return both.model_copy(update={"bias": [both.bias[0], blend.bias[1] + update.bias[1]]})
 
     def losses(self, probabilities: Floats, labels: Labels) -> Floats:
-        mean, spread = probabilities.T
+        mean, spread, _ = probabilities.T
         return np.asarray(np.square((labels - mean) / spread) / 2 + np.log(spread))
 
     def measure(self, scored: Scored, *, with_curves: bool = True, resamples: int | None = None) -> Performance:
@@ -170,7 +171,7 @@ class Number(Outcome):
         _, own, rows = np.unique(scored.groups, return_inverse=True, return_counts=True)
         if _MISSED_ON_A_SIDE * (len(rows) + 1) < 1:
             return [0.0, 0.0]
-        mean, spread = scored.probabilities.T
+        mean, spread, _ = scored.probabilities.T
         errors, held = (scored.labels - mean) / spread, (1 - _MISSED_ON_A_SIDE) * (len(rows) + 1) / len(rows)
         reaches = (np.quantile(side * errors, held, weights=1 / rows[own], method="inverted_cdf") for side in (-1, 1))
         return [1 / max(float(reach), _LEAST_REACH) for reach in reaches]
@@ -179,7 +180,7 @@ class Number(Outcome):
         return replace(scored, intervals=self._intervals(scored.probabilities, cutoffs))
 
     def _intervals(self, probabilities: Floats, cutoffs: Cutoffs) -> Floats:
-        mean, spread, cutoffs = probabilities[:, :1], probabilities[:, 1:], np.asarray(cutoffs)
+        mean, spread, cutoffs = probabilities[:, :1], probabilities[:, 1:2], np.asarray(cutoffs)
         ends = np.where(cutoffs > 0, mean + spread * [-1, 1] / cutoffs.clip(min=1e-9), self.span)
         return np.column_stack([ends[:, 0].clip(self._floor, mean[:, 0]), ends[:, 1].clip(min=mean[:, 0])])
 

@@ -18,6 +18,7 @@ from ml.metrics.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from ml.metrics.sample_size import ASSUMED_SHARE, SampleSize, riley_criteria
 from ml.outcomes.base import NO_OUTCOME, Corrections, Cutoffs, Figures, Headline, Observed, Outcome, Statement
 from ml.outcomes.blend import Blend, Prior
+from ml.outcomes.classes.event import healthy_among
 from ml.outcomes.classes.reading import FEWEST_ROWS, check_correction
 from ml.outcomes.families.hazards import Hazards
 from ml.outcomes.performance import Performance
@@ -29,6 +30,7 @@ from ml.tables.table import Table
 from ml.types import Flags, Floats, Integers, Labels
 
 _ROLES = {"censored": CENSORED, "event": EVENT, "competing": COMPETING}
+_NO_TIME = -3  # What a withheld text means, beside those roles and NO_OUTCOME.
 _TIMES_AS_LONG = 5  # A table whose typical follow-up is so much longer or shorter is in another unit.
 
 
@@ -65,7 +67,7 @@ class TimeToEvent(Outcome):
             "positive_class", "healthy_class", "exclude_classes", because="`outcome` says what each value means"
         )
         spec.refuse("threshold", because="it gives risks and no label, and its decision curves show every threshold")
-        times = reading.read_times(table, given, spec.columns, known_codes=[])
+        times = reading.read_times(table, given, spec.columns)
         codes = spec.columns.get(spec.target, ColumnOverride()).missing_codes
         outline = cls(target=spec.target, missing_codes=codes, given=given, missing_times=times.missing_codes)
         labels, notices = outline._observed(table, spec.columns, times)
@@ -88,7 +90,7 @@ class TimeToEvent(Outcome):
         return outline.model_copy(update=found), Observed(labels, notices)
 
     def match(self, table: Table, corrections: Corrections) -> Observed:
-        times = reading.read_times(table, self.given, corrections, self.missing_times)
+        times = reading.read_times(table, self.given, corrections, self._is_code(self.missing_times, _NO_TIME))
         labels, notices = self._observed(table, corrections, times)
         known = labels[labels[:, 1] >= 0]
         if not (known[:, 0][known[:, 1] == EVENT] <= self.horizons[-1]).any():
@@ -176,12 +178,14 @@ class TimeToEvent(Outcome):
 
     def withholding(self, must_withhold: Callable[[str], bool]) -> Self:
         meanings = {words.key(text): NO_OUTCOME for text in self.missing_codes if must_withhold(text)}
+        meanings |= {words.key(text): _NO_TIME for text in self.missing_times if must_withhold(text)}
         shown = {}
         for role, meaning in _ROLES.items():
             meanings |= {words.key(text): meaning for text in getattr(self.given, role) if must_withhold(text)}
             shown[role] = [WITHHELD if must_withhold(text) else text for text in getattr(self.given, role)]
         changes = {
             "missing_codes": [text for text in self.missing_codes if not must_withhold(text)],
+            "missing_times": [text for text in self.missing_times if not must_withhold(text)],
             "given": self.given.model_copy(update=shown),
             "withheld": Withheld.of(meanings),
         }
@@ -201,6 +205,9 @@ class TimeToEvent(Outcome):
             )
         if given.competing:
             sentences.append(f"After {listing(map(quote, given.competing))} the event can no longer happen.")
+        values = [*given.event, *given.censored]
+        if len(values) == 2 and healthy_among(values, self.target, None) in given.event:
+            return Statement(" ".join([*sentences, "That event sounds like good news. Check it."]), is_caution=True)
         return Statement(" ".join(sentences))
 
     @property

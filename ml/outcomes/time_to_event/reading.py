@@ -7,10 +7,10 @@ from typing import get_args
 import numpy as np
 
 from ml.cells import units, words
-from ml.columns.names import name_words
+from ml.columns.measures import unit_of_time_in
 from ml.messages import InputError, Notice, listing, quote
 from ml.outcomes.base import NO_OUTCOME, Corrections
-from ml.outcomes.quantities import Quantities, read_quantities
+from ml.outcomes.quantities import IsCode, Quantities, read_quantities
 from ml.outcomes.spec import TimeToEventDefinition, TimeUnit
 from ml.tables.table import Table
 from ml.types import Floats, Integers
@@ -24,8 +24,10 @@ class Times:
     notices: list[Notice]
 
 
-def read_times(table: Table, given: TimeToEventDefinition, corrections: Corrections, known_codes: list[str]) -> Times:
-    columns = [read_quantities(table, name, corrections, known_codes) for name in given.columns]
+def read_times(
+    table: Table, given: TimeToEventDefinition, corrections: Corrections, is_known_code: IsCode = lambda key: False
+) -> Times:
+    columns = [read_quantities(table, name, corrections, is_known_code) for name in given.columns]
     found = _durations(columns[0]) if given.time is not None else _between(*columns)
     unit = given.unit or unit_named(found.unit)
     values = found.in_unit(unit)
@@ -46,18 +48,12 @@ def unit_named(spelling: str | None) -> TimeUnit | None:
     return next((unit for unit in get_args(TimeUnit) if known and unit == f"{known.expression}s"), None)
 
 
-def unit_in_words(column: str) -> TimeUnit | None:
-    """As in `days` or `os_months`."""
-    named = {unit_named(word) for word in name_words(column).split() if len(word) > 2 and word.endswith("s")} - {None}
-    return named.pop() if len(named) == 1 else None
-
-
 def _durations(found: Quantities) -> Quantities:
     if found.are_dates:
         raise InputError(
             "wrong_kind", f"Column {quote(found.name)} holds dates. Give it as `end`, with a `start`, and no `time`."
         )
-    unit = found.unit or unit_in_words(found.name)
+    unit = found.unit or unit_of_time_in(found.name)
     return Quantities(found.name, found.values, unit, False, found.missing_codes, found.notices)
 
 
@@ -78,7 +74,9 @@ def read_status(table: Table, target: str, meaning_of: Callable[[str], int | Non
     cells, declared = table.columns[target], set(map(words.key, table.declared_missing.get(target, ())))
     by_text, unnamed = [], {}
     for text, rows in cells.counts().items():
-        meaning = NO_OUTCOME if words.is_missing(words.fold(text)) or words.key(text) in declared else meaning_of(text)
+        meaning = NO_OUTCOME if words.key(text) in declared else meaning_of(text)
+        if meaning is None and words.is_missing(words.fold(text)):
+            meaning = NO_OUTCOME
         if meaning is None and rows:
             unnamed[text] = rows
         by_text.append(meaning or 0)

@@ -375,3 +375,53 @@ def test_the_fewest_numbers_train_and_a_code_among_them_is_refused():
     coded = changed(of_kind("number"), "outcome", [999] * 6)
     assert refusal(coded, {"kind": "number"}).code == "suspect_outcome"
     assert len(cohort_of(coded, outcome={"kind": "number"}, columns={"outcome": {"missing": [999]}}).rows) == 294
+
+
+@pytest.mark.parametrize("code", ["haemolysed", "4815162", "99999999"])
+@pytest.mark.parametrize(("kind", "column"), [("number", "outcome"), ("time_to_event", "days")])
+def test_an_outcomes_missing_code_is_remembered_and_a_rare_one_withheld(kind, column, code):
+    columns = changed(of_kind(kind), column, [code] * (1 if code == "4815162" else 20))
+    cohort = cohort_of(columns, outcome=OUTCOMES[kind], columns={column: {"missing": [code]}})
+    again = read_external(cohort.schema, read_table(as_csv(columns)), ValidationSpec())
+    assert len(again.rows) == len(cohort.rows) < 300
+    assert "4815162" not in cohort.schema.model_dump_json()
+
+
+def test_a_renamed_column_keeps_the_unit_of_its_name():
+    columns = of_kind("time_to_event")
+    columns["os_weeks"] = [days / 7 for days in columns.pop("days")]
+    rows = external(trained("time_to_event"), columns, rename={"os_weeks": "days"}).rows
+    assert rows.labels[:, 0] == pytest.approx(of_kind("time_to_event")["days"])
+
+
+def test_a_word_for_missing_may_be_named_as_a_status():
+    columns = of_kind("time_to_event")
+    columns["outcome"] = [each.replace("well", "n/a") for each in columns["outcome"]]
+    assert len(cohort_of(columns, outcome=TIME_TO_EVENT | {"censored": ["n/a"]}).rows) == 300
+
+
+def test_a_recalibrated_skewed_number_serves_what_was_measured():
+    def skewed(seed, more):
+        columns = of_kind("number", 500, seed)
+        return columns | {"outcome": (np.exp(np.array(columns["outcome"]) / 10 - 9) + more).round(2).tolist()}
+
+    result = train_model(cohort_of(skewed(0, 0), outcome={"kind": "number"}), TrainingOptions(model="linear"))
+    bundle, rows = Bundle.from_bytes(result.bundle), external(result, skewed(1, 10))
+    after = recalibrate(bundle, validate(bundle, rows, result.record.population)[1], rows.rows)
+    served = Predictor(Bundle.from_bytes(after.bundle)).probabilities(rows.rows.values)
+    assert served == pytest.approx(after.scored.rankings, rel=1e-4)
+
+
+def test_a_proposal_pairs_a_time_with_its_own_status_or_leaves_it_open():
+    one, other = of_kind("time_to_event"), of_kind("time_to_event", seed=1)
+    dead, relapsed = ([int(each != "well") for each in columns["outcome"]] for columns in (one, other))
+    columns = {"er_status": one["smoker"], "os_days": one["days"], "os_status": dead, "dfs_days": other["days"]}
+    table = read_table(as_csv(columns | {"dfs_status": relapsed, "alive": [1 - each for each in dead]}))
+
+    def proposed(target):
+        proposal = propose(table, CohortSpec(target=target))
+        return proposal.target, proposal.times.get("time"), proposal.event
+
+    assert proposed("dfs_status") == proposed("dfs_days") == ("dfs_status", "dfs_days", "1")
+    assert proposed("os_days") == ("os_status", "os_days", "1")
+    assert proposed("alive") == ("alive", None, "0")
