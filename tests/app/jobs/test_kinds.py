@@ -63,13 +63,13 @@ def test_a_whole_life(api, kind):
 
 
 def test_a_time_to_an_event_by_the_commands(running):
-    for name, seed in (("first", 0), ("second", 1)):
+    for name, seed in (("relapse", 0), ("elsewhere", 1)):
         (running.folder / f"{name}.csv").write_bytes(as_csv(of_kind("time_to_event", seed=seed)))
     where = {"url": running.api.url, "key": running.api.key}
-    train = ["train", "first.csv", "--target", "outcome", "--time", "days", "--option", "model=cox"]
+    train = ["train", "relapse.csv", "--target", "outcome", "--time", "days", "--option", "model=cox"]
     assert "'relapse'" in running.run(*train, **where).stderr
     meanings = ["--event", "relapse", "--censored", "well", "--competing", "died", "--horizon", "365"]
-    for command in ([*train, *meanings], ["validate", "first", "second.csv"]):
+    for command in ([*train, *meanings], ["validate", "relapse", "elsewhere.csv"]):
         result = running.run(*command, **where)
         assert "For the risk by 365 days" in result.stdout, result.stderr
-    assert "risk_365,competing_risk_365" in running.run("predict", "first", "second.csv", **where).stdout
+    assert "risk_365,competing_risk_365" in running.run("predict", "relapse", "elsewhere.csv", **where).stdout
