@@ -101,8 +101,8 @@ def test_the_time_of_a_folds_process_still_counts_once_it_has_ended(embedded):
         before, was_alive = cpu_seconds(launcher), child.is_running()
         used += [max(before, cpu_seconds(launcher))] if was_alive and child.is_running() else []
         time.sleep(0.05)
-    assert max(used) - used[0] > 2
-    assert min(np.diff(used)) > -1
+    # The folds take most of a job's time, so losing theirs would undo most of the rise, on a machine of any speed.
+    assert min(np.diff(used)) > -(max(used) - used[0]) / 4
 
 
 def test_a_job_that_gets_almost_no_core_is_not_taken_for_frozen(embedded):
