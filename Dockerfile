@@ -1,5 +1,7 @@
 FROM python:3.11-slim
 
+# For Chinese names in the plots of a Word report.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 maxminus && install -d -o maxminus -m 700 /data
 
 WORKDIR /src

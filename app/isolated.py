@@ -6,12 +6,15 @@ from app.core import isolation
 from app.core.forking import fork_on_request
 from app.datasets import work as datasets
 from app.jobs import work as jobs
-from app.reports import plots
+from app.reports import plots, plots_of_models, word
 from app.reports import work as reports
+from app.reviews import work as reviews
 from ml.prediction import files
 
-__all__ = ["datasets", "files", "jobs", "plots", "reports", "stats"]
+__all__ = ["datasets", "files", "jobs", "plots", "reports", "reviews", "stats", "word"]
 
 if __name__ == "__main__":
-    plots.learning_curves([[1, 0.5]])  # The first plot loads fonts and tables, which every child then inherits.
+    plots_of_models.learning_curves(
+        [[1, 0.5]]
+    )  # The first plot loads fonts and tables, which every child then inherits.
     fork_on_request(isolation.run)

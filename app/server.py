@@ -35,6 +35,8 @@ from app.registry import pages as registry_pages
 from app.registry import routes as registry_routes
 from app.reports import pages as reports_pages
 from app.reports import routes as reports_routes
+from app.reviews import pages as reviews_pages
+from app.reviews import routes as reviews_routes
 from app.web import problems, rendering
 from app.web.observing import Observer
 
@@ -46,6 +48,7 @@ _ROUTERS = (
     registry_routes.managing,
     reports_routes.reading,
     reports_routes.managing,
+    reviews_routes.routes,
     identity_routes.routes,
     audit_routes.routes,
     operations_routes.health,
@@ -58,6 +61,7 @@ _ROUTERS = (
     registry_pages.viewing,
     registry_pages.routes,
     reports_pages.routes,
+    reviews_pages.routes,
     predictions_pages.routes,
     operations_pages.routes,
 )

@@ -14,7 +14,7 @@ class Effort:
 
     trains_every_fold: bool = True
     forks: bool = True  # Or else one process has all the cores.
-    probe_rows: int = 64
+    probe_rows: int = 96
     trials: int = 4_000  # Predictions for each fold, with cells shuffled or blanked.
     recalibration_trials: int = 12_000
 

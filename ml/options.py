@@ -34,6 +34,12 @@ class TrainingOptions(Frozen):
     """Remove mislabelled training rows. `bdr-classic` is the published method, which harms rare classes."""
     feature_selection: Literal["none", "genetic"] = "none"
     """Search for a smaller set of features."""
+    max_features: Annotated[int, Field(ge=1, le=2_000, strict=True)] | None = None
+    """Make a model that asks for no more features than this. They are chosen inside each fold."""
+    splines: Annotated[bool, Field(strict=True)] = True
+    """For `logistic`, `cox` and `linear`: let numbers bend, where the sample is large enough."""
+    shrinkage: Annotated[bool, Field(strict=True)] = True
+    """For those three: shrink the coefficients by as much as cross-validation prefers."""
     balance: Annotated[bool, Field(strict=True)] = False
     """Resample rare classes upward. Probabilities are corrected back to the true prevalence."""
     seed: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
@@ -44,6 +50,15 @@ class TrainingOptions(Frozen):
     @property
     def _learners(self) -> tuple[str, ...]:
         return BLENDED if self.model == "auto" else (self.model,)
+
+    @property
+    def is_equation(self) -> bool:
+        return self.model != "auto" and LEARNERS[self.model].is_regression
+
+    @property
+    def has_final_fit(self) -> bool:
+        """Whether one model on all the rows is served, in place of the folds' own."""
+        return self.is_equation or self.max_features is not None
 
     @property
     def effort(self) -> Effort:
@@ -60,6 +75,10 @@ class TrainingOptions(Frozen):
         networks = [LEARNERS[name].is_network for name in self._learners]
         if changed and not any(networks):
             raise ValueError(f"`{changed[0]}` applies to networks, and model {self.model} is not one")
+        if not (self.is_equation or (self.splines and self.shrinkage)):
+            raise ValueError("`splines` and `shrinkage` apply to the models logistic, cox and linear")
+        if self.max_features and self.feature_selection != "none":
+            raise ValueError("`max_features` and `feature_selection` are two ways to choose features: set one")
         if self.cleaning == "bdr-classic" and networks != [True]:
             raise ValueError("bdr-classic removes rows between one network's epochs: set `model` to one, such as mlp")
         if self.negative_loss != "mse" and not self.uses_negatives:

@@ -4,15 +4,18 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
+from dataclasses import replace
 from functools import singledispatch
 
 from ml.cohort.building import build_cohort
 from ml.evaluation.external import read_external
 from ml.evaluation.lineage import leave_out_seen
+from ml.evaluation.revision import judge_on_original
 from ml.evaluation.validation import validate
 from ml.learners.hardware import is_out_of_gpu_memory
 from ml.messages import ExplainedError, TrainingError
 from ml.model.bundle import Bundle
+from ml.model.predictor import Predictor
 from ml.pace import Progress
 from ml.tables.table import Table
 from ml.training.pipeline import train_model
@@ -34,7 +37,12 @@ def run_training(order: TrainingOrder, report: Report) -> Trained:
     started = time.monotonic()
     report(Progress(stage="reading the table", fraction=0.01))
     cohort = build_cohort(Table.from_bytes(order.table), order.request, order.limits)
-    return train_model(cohort, order.request.options, report, started=started)
+    trained = train_model(cohort, order.request.options, report, started=started)
+    if order.original is None:
+        return trained
+    predictor, table = Predictor(Bundle.from_bytes(trained.bundle)), Table.from_bytes(order.table)
+    revised = judge_on_original(predictor, table, order.request.reading, trained.scored, order.original)
+    return replace(trained, record=trained.record.model_copy(update={"revised": revised}))
 
 
 @run.register

@@ -6,6 +6,7 @@ from app.jobs.requests import TrainingRequest
 from ml.evaluation.external import ValidationSpec
 from ml.evaluation.lineage import Source
 from ml.evaluation.population import Characteristic
+from ml.evaluation.revision import Original
 from ml.evaluation.validation import Validation
 from ml.limits import Limits
 from ml.outcomes.scored import Scored
@@ -21,6 +22,7 @@ class TrainingOrder(Order):
     table: bytes
     request: TrainingRequest
     limits: Limits
+    original: Original | None = None  # Of a table whose labels were revised.
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from app.db.paging import Page, Window, read_page
 Action = Literal[
     "upload", "train", "validate", "cancel", "register", "recalibrate", "promote", "roll_back", "remove_alias",
     "predict", "score_file", "download", "review_labels", "view_rows", "delete_dataset", "delete_version",
-    "create_key", "revoke_key", "sign_in",
+    "adopt_threshold", "revise_labels", "create_key", "revoke_key", "sign_in",
 ]  # fmt: skip
 
 _INSERT = insert(AuditEntry)

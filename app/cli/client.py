@@ -78,6 +78,22 @@ def segment(name: str) -> str:
     return quote(name, safe="")
 
 
+def version_path(name: str, version: str | int) -> str:
+    return f"/v1/models/{segment(name)}/versions/{segment(str(version))}"
+
+
+def decisions_of(relabel: list[str], exclude: list[int], accept: list[int]) -> list[dict[str, Any]]:
+    pairs = [each.partition("=") for each in relabel]
+    if not all(row.isdecimal() and label for row, _, label in pairs):
+        raise ExplainedError("invalid_request", "--relabel takes a row's number and a label, such as 17=yes.")
+    decisions: list[dict[str, Any]] = [{"row": int(row), "label": label} for row, _, label in pairs]
+    return [
+        *decisions,
+        *({"row": row, "exclude": True} for row in exclude),
+        *({"row": row, "accept": True} for row in accept),
+    ]
+
+
 def job_fields(text: str) -> dict[str, Any]:
     try:
         return dict(json.loads(text))

@@ -54,6 +54,7 @@ def train(
         str | None, typer.Option(help="The column of dates. The latest patients are also left out.")
     ] = None,
     positive_class: Annotated[str | None, typer.Option(help="Of two classes, the event.")] = None,
+    compare_with: Annotated[list[str] | None, typer.Option(help="A column that holds an existing score.")] = None,
     time: Annotated[str | None, _of_times("The column that says how long a patient was followed.")] = None,
     start: Annotated[str | None, _of_times("Or the column of dates on which follow-up began.")] = None,
     end: Annotated[str | None, _of_times("And that of the event or the last contact.")] = None,
@@ -85,6 +86,7 @@ def train(
         "site": site,
         "date": date,
         "positive_class": positive_class,
+        "compare_with": compare_with,
     }
     request = client.job_request(file, given, option or [], job)
     display.train_and_show(Service.find(url, data_dir), Upload.of(file, sheet, encoding, header_row), request)
@@ -106,10 +108,9 @@ def validate(
     data_dir: DataDir = None,
 ) -> None:
     """Upload another labelled table to a running service, and show how a model does on it."""
-    path = f"/v1/models/{client.segment(name)}/versions/{client.segment(version)}"
     display.validate_and_show(
         Service.find(url, data_dir),
-        path,
+        client.version_path(name, version),
         Upload.of(file, sheet, encoding, header_row),
         client.job_fields(job),
         recalibrate=recalibrate,
@@ -132,6 +133,65 @@ def predict(
     display.write_scores(
         Service.find(url, data_dir).score(name, version, Upload.of(file, sheet, encoding, header_row)), output
     )
+
+
+@commands.command()
+def export(
+    name: str,
+    what: Literal["report", "word", "figures", "equation", "held-out-predictions", "label-review", "bundle"],
+    output: Annotated[Path, typer.Option("--output", "-o", dir_okay=False)],
+    version: Version = "champion",
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Save a version's report, figures, equation, row-by-row results or bundle."""
+    path = f"{client.version_path(name, version)}/{'report?format=docx' if what == 'word' else what}"
+    display.save(Service.find(url, data_dir).call("GET", path).content, output)
+
+
+@commands.command()
+def compare(
+    name: str,
+    against: Annotated[str, typer.Option(help="The other version.")],
+    version: Version = "champion",
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Show how two versions differ, on the rows that both held out."""
+    path = f"{client.version_path(name, version)}/evaluation"
+    display.show_against(Service.find(url, data_dir).call("GET", path, params={"against": against}).json())
+
+
+@commands.command()
+def threshold(
+    name: str,
+    threshold: float,
+    version: Version = "champion",
+    positive_class: Annotated[str | None, typer.Option(help="The event, where the version has none.")] = None,
+    reason: Annotated[str | None, typer.Option(help="For the report.")] = None,
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Make a version that calls its labels from this risk, without training."""
+    given = {"threshold": threshold, "positive_class": positive_class, "reason": reason}
+    path = f"{client.version_path(name, version)}/threshold"
+    display.show_version(Service.find(url, data_dir).call("POST", path, json=given).json())
+
+
+@commands.command()
+def revise(
+    name: str,
+    relabel: Annotated[list[str] | None, typer.Option(help="A row and its new label, such as 17=yes.")] = None,
+    exclude: Annotated[list[int] | None, typer.Option(help="A row to leave out.")] = None,
+    accept: Annotated[list[int] | None, typer.Option(help="A row whose label was checked, and stands.")] = None,
+    train: Annotated[bool, typer.Option("--train", help="Also run the version's job on the new table.")] = False,
+    version: Version = "champion",
+    url: Url = DEFAULT_URL,
+    data_dir: DataDir = None,
+) -> None:
+    """Make a new table from a version's, with some labels revised. `export label-review` lists the doubtful ones."""
+    decisions = client.decisions_of(relabel or [], exclude or [], accept or [])
+    display.revise_and_show(Service.find(url, data_dir), client.version_path(name, version), decisions, train=train)
 
 
 @commands.command()

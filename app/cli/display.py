@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from app.cli.client import Service, Upload, segment
+from app.cli.client import Service, Upload, version_path
 from app.core.folders import open_private
 from app.core.kinds import WORDINGS
 from app.core.templating import METRIC_NAMES, digits_for, fixed
@@ -23,12 +23,40 @@ console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)  #
 
 
 def train_and_show(service: Service, upload: Upload, request: dict[str, Any]) -> None:
-    job = _submit(service, "/v1/jobs", upload, request)
+    _follow_training(service, _submit(service, "/v1/jobs", upload, request))
+
+
+def revise_and_show(service: Service, version: str, decisions: list[dict[str, Any]], *, train: bool) -> None:
+    dataset = service.call("POST", f"{version}/label-review", json={"decisions": decisions}).json()
+    console.print(printable(f"Made {dataset['name']}, of {dataset['rows']:,} rows, with the id {dataset['id']}."))
+    if train:
+        request = service.call("GET", version).json()["request"] | {"dataset_id": dataset["id"]}
+        _follow_training(service, service.call("POST", "/v1/jobs", json=request).json())
+
+
+def show_against(evaluation: dict[str, Any]) -> None:
+    paired = evaluation["against"]
+    table = Table(
+        "Figure",
+        f"Version {evaluation['version']}",
+        paired["with"].capitalize(),
+        "Difference",
+        "95% interval",
+        box=box.SIMPLE_HEAD,
+    )
+    for name, gap in paired["difference"].items():
+        both = (_spelt(paired[side][name], 3)[0] for side in ("model_metrics", "metrics"))
+        table.add_row(METRIC_NAMES[name], *both, *_spelt(gap, 3))
+    console.print(paired["reading"], table)
+    _show_verdict(evaluation["verdict"][-1:])
+
+
+def _follow_training(service: Service, job: dict[str, Any]) -> None:
     for heading, statement, is_caution in Study(**job["study"]).statements:
         console.print(printable(f"{heading}: {statement}"), style="yellow" if is_caution else None)
     show_notices(job["notices"], style="yellow")
     model = _wait_for(service, job)["model"]
-    _show_version(service.call("GET", f"/v1/models/{segment(model['name'])}/versions/{model['version']}").json())
+    show_version(service.call("GET", version_path(model["name"], model["version"])).json())
 
 
 def validate_and_show(
@@ -37,7 +65,7 @@ def validate_and_show(
     """`version` is its address."""
     job = _wait_for(service, _submit(service, f"{version}/validations", upload, request))
     name, number = job["model"]["name"], job["model"]["version"]
-    path = f"/v1/models/{segment(name)}/versions/{number}/validations/{job['id']}"
+    path = f"{version_path(name, number)}/validations/{job['id']}"
     validation = service.call("GET", path).json()
     console.print(f"\n{name}, version {number}, on {validation['rows']['used']:,} rows", style="bold")
     show_notices(validation["notices"], style="yellow")
@@ -47,7 +75,7 @@ def validate_and_show(
     if recalibrate:
         recalibrated = service.call("POST", f"{path}/recalibration").json()
         console.print("\nRecalibrated:", end="")
-        _show_version(recalibrated)
+        show_version(recalibrated)
 
 
 def _submit(service: Service, path: str, upload: Upload, request: dict[str, Any]) -> dict[str, Any]:
@@ -74,8 +102,12 @@ def write_scores(csv: bytes, output: Path | None) -> None:
     if output is None:
         sys.stdout.buffer.write(csv.decode("utf-8-sig").encode())
     else:
-        with open_private(output) as file:
-            file.write(csv)
+        save(csv, output)
+
+
+def save(content: bytes, output: Path) -> None:
+    with open_private(output) as file:
+        file.write(content)
 
 
 def show_keys(keys: Iterable[dict[str, Any]]) -> None:
@@ -101,7 +133,7 @@ def _wait_for(service: Service, job: dict[str, Any]) -> dict[str, Any]:
     return job
 
 
-def _show_version(version: dict[str, Any]) -> None:
+def show_version(version: dict[str, Any]) -> None:
     positive = "" if version["positive_class"] is None else f" (positive class: {version['positive_class']})"
     console.print(f"\n{version['name']}, version {version['version']}", style="bold")
     console.print(printable(f"Predicts {version['target']}{positive} from {len(version['features'])} features."))

@@ -8,6 +8,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from app.core.kinds import WORDINGS
 from ml.catalogue import LEARNERS
+from ml.cells import dates
 
 METRIC_NAMES = {
     "auroc": "AUROC",
@@ -52,7 +53,7 @@ def environment(*packages: str) -> Environment:
         "wordings": WORDINGS,
         "digits_for": digits_for,
     }
-    jinja.filters["fixed"] = fixed
+    jinja.filters |= {"fixed": fixed, "significant": significant, "day": dates.spell}
     jinja.filters |= {"count_of": "{:,}".format, "number": number, "percent": _percent, "moment": _moment}
     return jinja
 
@@ -67,6 +68,11 @@ def digits_for(figure: Mapping[str, float], usual: int) -> int:
     if size >= 100:
         return int(size < 1000)
     return usual if size == 0 else max(usual, 1 - math.floor(math.log10(size)))
+
+
+def significant(value: float, digits: int = 3) -> str:
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:z.15g}" if 1e-5 <= abs(rounded) < 1e9 else f"{rounded:z.{digits}g}"
 
 
 def number(value: float | None) -> str:

@@ -3,6 +3,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from app.datasets.revisions import RevisionOut, revision_of
 from app.datasets.tables import Dataset
 from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, FileForm, Label, ReadingIn, example
 from ml import stored
@@ -47,10 +48,19 @@ class DatasetOut(DatasetBrief):
     columns: list[ColumnProfile]
     notices: list[Notice]
     origin: Origin = Origin()
+    parent_id: str | None = None
+    """Of a dataset that came of a label review."""
+    revision: RevisionOut | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
-        return cls(**DatasetBrief.model_validate(dataset).model_dump() | stored.up_to_date("profile", dataset.profile))
+        fields = DatasetBrief.model_validate(dataset).model_dump() | stored.up_to_date("profile", dataset.profile)
+        if revision := revision_of(dataset):
+            fields |= {
+                "parent_id": revision.parent_id,
+                "revision": revision.model_dump(include=set(RevisionOut.model_fields)),
+            }
+        return cls(**fields)
 
 
 class RereadingIn(ReadingIn):

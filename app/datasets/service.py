@@ -11,6 +11,7 @@ from app.core.actor import Actor
 from app.core.errors import ConflictError, NotFoundError
 from app.core.isolation import isolated
 from app.datasets import work
+from app.datasets.revisions import Revision, revision_of
 from app.datasets.tables import Dataset, DatasetFile
 from app.db import blobs
 from app.db.context import Scope
@@ -21,27 +22,32 @@ from app.registry.tables import ModelVersion, Validation, VersionSource
 from ml.cohort.proposal import Proposal
 from ml.cohort.spec import CohortSpec
 from ml.columns.profiling import ColumnOverride
+from ml.messages import InputError
 from ml.tables.options import ReadOptions
 
 
 def create(scope: Scope, *, data: bytes, name: str, options: ReadOptions) -> Dataset:
     upload = isolated(partial(work.read_upload, data, options), len(data))
-    return _store(scope, Dataset(name=name, sha256=upload.sha256), upload, data)
+    return store(scope, Dataset(name=name, sha256=upload.sha256), upload, data)
 
 
 def reread(scope: Scope, *, dataset_id: str, options: ReadOptions) -> Dataset:
     """A new dataset from the same file. Jobs and versions go on resting on the old one."""
     with scope.session() as session:
         first = _found(session.get(Dataset, dataset_id))
+        if revision_of(first):
+            raise InputError("file_not_kept", "This table came of a label review, and has no file to read again.")
         file = session.get(DatasetFile, dataset_id)
         data = blobs.read(session, file.blob_id if file else first.table_id)
     if file is None:
         data = isolated(partial(work.as_file, data, options), len(data))
     upload = isolated(partial(work.read_upload, data, options), len(data))
-    return _store(scope, Dataset(name=first.name, sha256=first.sha256), upload, data)
+    return store(scope, Dataset(name=first.name, sha256=first.sha256), upload, data)
 
 
-def _store(scope: Scope, dataset: Dataset, upload: work.Upload, file: bytes) -> Dataset:
+def store(
+    scope: Scope, dataset: Dataset, upload: work.Upload, file: bytes = b"", revision: Revision | None = None
+) -> Dataset:
     contents = [upload.table, file] if upload.needs_file else [upload.table]
     with (
         blobs.staged(scope.engine, *contents) as (table_id, *file_ids),
@@ -49,10 +55,13 @@ def _store(scope: Scope, dataset: Dataset, upload: work.Upload, file: bytes) -> 
         session.begin(),
     ):
         dataset.rows, dataset.profile, dataset.table_id = upload.profile.rows, upload.profile.model_dump(), table_id
+        if revision:
+            dataset.profile |= {"revision": revision.model_dump(mode="json")}
         session.add(dataset)
         session.flush()
         session.add_all(DatasetFile(dataset_id=dataset.id, blob_id=blob_id) for blob_id in file_ids)
-        audit.record(session, audit.entry(scope.actor.name, "upload", subject=dataset.id, rows=dataset.rows))
+        action: audit.Action = "revise_labels" if revision else "upload"
+        audit.record(session, audit.entry(scope.actor.name, action, subject=dataset.id, rows=dataset.rows))
     return dataset
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from app.reports import plots
+from app.reports import plots_of_models
 from app.reports.canvas import Plot
 from ml.cohort.corrections import read_corrected
 from ml.cohort.proposal import Proposal, propose
@@ -58,7 +58,9 @@ def preview(stored: bytes, corrections: Mapping[str, ColumnOverride], *, with_ma
     profile = profile_table(replace(table, notices=notices), columns)
     gappiest = sorted((each for each in profile.columns if each.missing), key=lambda each: -each.missing)
     mapped = {each.name: columns[each.name] for each in gappiest[:_MAPPED_COLUMNS]} if with_map else {}
-    missing_map = plots.missing_map(list(mapped), missing_by_band(table, mapped), table.rows) if mapped else None
+    missing_map = (
+        plots_of_models.missing_map(list(mapped), missing_by_band(table, mapped), table.rows) if mapped else None
+    )
     return Preview(profile, first_rows(table, columns), missing_map)
 
 

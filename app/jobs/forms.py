@@ -36,6 +36,7 @@ def training_request(form: FormData, dataset_id: str, columns: Sequence[str]) ->
         "outcome": outcome_form.definition(form, columns),
         **{role: by_position.get(text(form, role)) for role in ("group", "site", "date")},
         "exclude": _used_as(form, columns, "exclude"),
+        "compare_with": _used_as(form, columns, "compare"),
         "exclude_classes": items(text(form, "exclude_classes")),
         "columns": overrides,
         "options": filled(list(TrainingOptions.model_fields)),

@@ -18,10 +18,15 @@ Prose = Annotated[str, Field(max_length=4_000)]
 class About(Frozen):
     """What only the author can say, for the report's TRIPOD+AI section."""
 
+    title: Prose | None = None
+    abstract: Prose | None = None
     intended_use: Prose | None = None
     population: Prose | None = None
     outcome: Prose | None = None
     data_source: Prose | None = None
+    users: Prose | None = None
+    """What users must do with the input, and what they must know."""
+    next_steps: Prose | None = None
 
 
 class TrainingRequest(CohortSpec):
@@ -30,6 +35,14 @@ class TrainingRequest(CohortSpec):
     """The model's name. Training under a name again adds a version."""
     options: TrainingOptions = TrainingOptions()
     about: About = About()
+
+    @property
+    def reading(self) -> ValidationSpec:
+        """A feature keeps its corrections in the schema, but the outcome's columns are read afresh each time."""
+        own = {name: each for name, each in self.columns.items() if name in self.outcome_columns}
+        return ValidationSpec(
+            group=self.group, columns={name: each.model_copy(update={"missing": []}) for name, each in own.items()}
+        )
 
 
 class ValidationRequest(ValidationSpec):

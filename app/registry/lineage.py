@@ -14,14 +14,19 @@ from ml.evaluation.lineage import Source
 def record(
     session: Session, version: ModelVersion, reading: ValidationSpec, digests: bytes, parent: ModelVersion | None = None
 ) -> None:
-    """A copy of the parent's, so that deleting a version loses nothing of its children's. The caller commits."""
-    inherited = _stored(session, parent.id) if parent else []
-    entries = [(each.dataset_id, each.reading, each.digests) for each in inherited]
-    entries.append((version.dataset_id, reading.model_dump(), digests))
-    session.add_all(
-        VersionSource(version_id=version.id, position=position, dataset_id=dataset_id, reading=how, digests=rows)
-        for position, (dataset_id, how, rows) in enumerate(entries)
-    )
+    """The caller commits."""
+    position = inherit(session, version, parent) if parent else 0
+    own = {"dataset_id": version.dataset_id, "reading": reading.model_dump(), "digests": digests}
+    session.add(VersionSource(version_id=version.id, position=position, **own))
+
+
+def inherit(session: Session, version: ModelVersion, parent: ModelVersion) -> int:
+    """A copy of the parent's, so that deleting a version loses nothing of its children's. Returns how many."""
+    inherited = _stored(session, parent.id)
+    for each in inherited:
+        own = {"dataset_id": each.dataset_id, "reading": each.reading, "digests": each.digests}
+        session.add(VersionSource(version_id=version.id, position=each.position, **own))
+    return len(inherited)
 
 
 def sources(session: Session, version: ModelVersion) -> list[Source]:

@@ -12,12 +12,13 @@ from app.registry import aliases, lineage
 from app.registry import service as registry
 from app.registry.schemas import ModelOut
 from app.registry.service import CHAMPION
+from app.reports import downloads
 from app.reports import drawing as reports
 from app.reports import service as evaluations
 from app.reports.evidence import Evidence
 from app.reports.schemas import ValidationBrief
 from app.web import sessions
-from app.web.downloads import attachment, report_page
+from app.web.downloads import attachment
 from app.web.guard import CurrentScope
 from app.web.rendering import page, redirect
 from app.web.sessions import PostedForm
@@ -38,6 +39,8 @@ class View(BaseModel):
     positive_class: str = ""
     subgroup: str = ""
     validation: str = ""
+    against: str = ""
+    format: downloads.Format = "html"
 
     def evidence(self, scope: Scope, name: str, version: str) -> Evidence:
         return evaluations.gather(
@@ -48,6 +51,7 @@ class View(BaseModel):
             threshold=self.threshold,
             positive_class=self.positive_class or None,
             subgroups=[self.subgroup] if self.subgroup else [],
+            against=self.against or None,
         )
 
 
@@ -64,8 +68,6 @@ def version_page(
     model = ModelOut.of_all(registry.get_model(scope, name))
     shown = next(each for each in model.versions if each.version == evidence.version)
     validations = evaluations.search_validations(scope, _LISTED, name=name, version=version).items
-    has_rows = scope.actor.may("train") and shown.dataset_id is not None
-    was_cleaned = evidence.record.rows_removed is not None and evidence.record.recalibrated_from is None
     seen = lineage.dataset_ids(scope, name=name, version=evidence.version)
     tables = datasets.search(scope, _LISTED).items if scope.actor.may("train") else []
     return page(
@@ -79,13 +81,22 @@ def version_page(
         query=request.url.query,
         validations=[ValidationBrief.of(each) for each in validations],
         others=[each for each in tables if each.id not in seen],
-        review=registry.label_review(scope, name=name, version=version) if has_rows and was_cleaned else None,
     )
 
 
 @viewing.get(_VERSION + "/report")
 def report(name: str, version: str, view: Annotated[View, Query()], scope: CurrentScope) -> Response:
-    return report_page(reports.render(view.evidence(scope, name, version)))
+    return downloads.report(view.evidence(scope, name, version), view.format)
+
+
+@viewing.get(_VERSION + "/figures")
+def figures(name: str, version: str, view: Annotated[View, Query()], scope: CurrentScope) -> Response:
+    return downloads.figures(view.evidence(scope, name, version))
+
+
+@routes.get(_VERSION + "/held-out-predictions")
+def held_out_predictions(name: str, version: str, scope: CurrentScope) -> Response:
+    return downloads.held_out_predictions(scope, name, version)
 
 
 @routes.get(_VERSION + "/bundle")

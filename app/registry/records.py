@@ -36,6 +36,15 @@ class Recalibration(Frozen):
     development_population: list[Characteristic]
 
 
+class Adoption(Frozen):
+    """Of a threshold that was chosen after training."""
+
+    version: int
+    """The one that it was tried on."""
+    by: str
+    reason: str | None
+
+
 class VersionRecord(Record):
     request: TrainingRequest
     dataset_name: str
@@ -44,6 +53,7 @@ class VersionRecord(Record):
     recalibrated_from: int | None = None
     """The version whose probabilities this one adjusts."""
     recalibration: Recalibration | None = None
+    adoption: Adoption | None = None
 
     @property
     def development_population(self) -> list[Characteristic]:

@@ -9,15 +9,12 @@ from app.web.downloads import attachment
 from app.web.guard import CurrentScope, router
 from app.web.problems import documented
 from app.web.schemas import ModelName, PageOut, Paging, VersionName
-from ml.evaluation.label_review import LabelReview
 
 reading = router("predict", "models", "/v1/models")
 managing = router("train", "models", "/v1/models")
 
 # It starts with a letter, so that it cannot be taken for a version's number.
 AliasName = Annotated[str, Path(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$", examples=["champion"])]
-
-_FLAGGED = {"row": 17, "label": "0", "suggested": "1", "error": 0.97, "removed": True, "folds_removed": 4, "folds": 4}
 
 
 @reading.get("")
@@ -59,15 +56,6 @@ def download_bundle(name: ModelName, version: VersionName, scope: CurrentScope) 
     """The whole model. `maxminus score BUNDLE FILE` predicts from it without the service."""
     found, bundle = registry.download(scope, name=name, version=version)
     return attachment(bundle, f"{name}-v{found.version}.zip", "application/zip")
-
-
-@managing.get(
-    "/{name}/versions/{version}/label-review",
-    responses={200: {"content": {"application/json": {"example": {"rows": [_FLAGGED], "error_histograms": {}}}}}},
-)
-def review_labels(name: ModelName, version: VersionName, scope: CurrentScope) -> LabelReview:
-    """The rows whose labels cleaning doubted. Empty unless the job set `cleaning`."""
-    return registry.label_review(scope, name=name, version=version)
 
 
 @managing.put(

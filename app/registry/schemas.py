@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field
 
 from app.jobs.requests import TrainingRequest
-from app.registry.records import Recalibration, VersionRecord
+from app.registry.records import Adoption, Recalibration, VersionRecord
 from app.registry.service import ModelVersions
 from app.registry.tables import ModelVersion
 from app.reports.verdict import Finding, of_version
@@ -16,15 +16,20 @@ from ml.columns.events import Uncollected
 from ml.columns.features import Feature
 from ml.columns.withheld import Withheld
 from ml.evaluation.comparison import Comparison
+from ml.evaluation.effects import Effect
 from ml.evaluation.importance import Importance
+from ml.evaluation.paired import Paired
 from ml.evaluation.population import Characteristic
+from ml.evaluation.revision import Revised
+from ml.evaluation.stability import Stability
+from ml.evaluation.table_one import TableOne
 from ml.evaluation.travel import LatestFigures, SiteFigures
 from ml.messages import Notice
 from ml.metrics.bootstrap import Estimate
 from ml.metrics.sample_size import SampleSize
 from ml.model.gaps import Gaps
 from ml.outcomes.performance import Performance
-from ml.training.result import LearningCurve, Provenance
+from ml.training.result import LearningCurve, Provenance, Size
 from ml.types import Frozen
 
 VersionNumber = Annotated[int, Field(ge=1, lt=10**9, strict=True)]
@@ -141,7 +146,18 @@ class VersionOut(VersionBrief):
     comparison: Comparison | None
     sample_size: SampleSize
     population: list[Characteristic]
+    table_one: TableOne | None = None
     importance: list[Importance]
+    effects: list[Effect] = []
+    stability: Stability | None = None
+    comparisons: list[Paired] = []
+    """With each column of `compare_with`."""
+    has_equation: bool = False
+    by_size: list[Size] = []
+    """With `max_features`: the figures of a regression on so many features, chosen inside each fold."""
+    revised: Revised | None = None
+    """Where its table came of a label review."""
+    adoption: Adoption | None = None
     learning_curves: list[LearningCurve]
     selected_features: dict[str, int] | None
     """With feature selection, how many folds kept each feature."""
@@ -162,7 +178,8 @@ class VersionOut(VersionBrief):
 
     @classmethod
     def of_whole(cls, version: ModelVersion, record: VersionRecord) -> Self:
-        return cls.of(version, **dict(record) | {"table": Schema.of(record.table)}, verdict=of_version(record))
+        fields = dict(record) | {"table": Schema.of(record.table), "verdict": of_version(record)}
+        return cls.of(version, has_equation=fields.pop("regression") is not None, **fields)
 
 
 class ModelOut(VersionBrief):

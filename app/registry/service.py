@@ -17,7 +17,6 @@ from app.jobs.tables import Job
 from app.registry.records import VersionRecord
 from app.registry.tables import Alias, AliasChange, Model, ModelVersion, Validation
 from ml import stored
-from ml.evaluation.label_review import LabelReview
 from ml.messages import listing, quote
 from ml.outcomes.base import Outcome
 
@@ -115,13 +114,10 @@ def download(scope: Scope, *, name: str, version: str) -> tuple[ModelVersion, by
     return found, bundle
 
 
-def label_review(scope: Scope, *, name: str, version: str) -> LabelReview:
-    with scope.session() as session, session.begin():
-        found = find(session, name, version)
-        if found.label_review is None:
-            raise NotFoundError("rows_deleted", "This version's row-by-row results were deleted with its dataset.")
-        audit.record(session, audit.entry(scope.actor.name, "review_labels", model=name, version=found.version))
-        return stored.read(LabelReview, "label review", found.label_review)
+def scored_rows(session: Session, owner: ModelVersion | Validation) -> bytes:
+    if owner.scored_id is None:
+        raise NotFoundError("rows_deleted", "This needs the row-by-row results, which were deleted with their dataset.")
+    return blobs.read(session, owner.scored_id)
 
 
 def delete_version(scope: Scope, *, name: str, version: str) -> None:

@@ -1,33 +1,50 @@
 """Drawing. It runs apart from the server, since matplotlib is slow and not safe in threads."""
 
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 from app.core import templating
 from app.core.isolation import isolated
-from app.reports import plots
+from app.reports import figure_files, plots, plots_of_models, word
 from app.reports.canvas import Plot
 from app.reports.evidence import Evidence
 
-_CLASSES_WORTH_SHARING = 3  # Between two processes.
+_PROCESSES = 2
+_DOTS_IN_WORD, _DOTS_IN_FILES = 200, 300
 _TEMPLATES = templating.environment("app.reports")
 
 
-def render(evidence: Evidence) -> str:
-    return _TEMPLATES.get_template("report.html").render(evidence=evidence, plots=plot(evidence))
+def render(evidence: Evidence, dots_an_inch: int | None = None) -> str:
+    return _TEMPLATES.get_template("report.html").render(evidence=evidence, plots=plot(evidence, dots_an_inch))
 
 
-def plot(evidence: Evidence) -> plots.Plots:
-    classes = evidence.plotted_classes
-    if len(classes) < _CLASSES_WORTH_SHARING:
-        return isolated(partial(plots.plot_evidence, evidence, classes))
-    half = (len(classes) - 1) // 2  # That process also draws the other plots.
-    with ThreadPoolExecutor(1) as thread:
-        rest = thread.submit(isolated, partial(plots.plot_classes, classes[half:], evidence.performance.rows))
-        drawn = isolated(partial(plots.plot_evidence, evidence, classes[:half]))
-    return replace(drawn, by_class=drawn.by_class | rest.result())
+def for_word(evidence: Evidence) -> bytes:
+    html = render(evidence, _DOTS_IN_WORD)
+    return isolated(partial(word.from_html, html), len(html))
+
+
+def figures(evidence: Evidence) -> bytes:
+    return figure_files.zipped(plot(evidence, _DOTS_IN_FILES))
+
+
+def plot(evidence: Evidence, dots_an_inch: int | None = None) -> plots.Plots:
+    work = plots.work_for(evidence)
+    lanes: list[list[int]] = [[] for _ in range(min(_PROCESSES, len(work)))]
+    for at in sorted(range(len(work)), key=lambda at: -work[at].cost):
+        min(lanes, key=lambda lane: sum(work[own].cost for own in lane)).append(at)
+
+    def draw(lane: list[int]) -> dict[int, plots.Headed]:
+        return dict(zip(lane, isolated(partial(plots.draw, [work[at] for at in lane], dots_an_inch)), strict=True))
+
+    with ThreadPoolExecutor(_PROCESSES) as threads:
+        drawn = {at: headed for own in threads.map(draw, lanes) for at, headed in own.items()}
+    sections: plots.Plots = defaultdict(dict)
+    for at, each in enumerate(work):
+        for heading, own in drawn[at].items():
+            sections[each.section].setdefault(heading, []).extend(own)
+    return sections
 
 
 def plot_progress(curves: list[list[float]]) -> Plot:
-    return isolated(partial(plots.learning_curves, curves))
+    return isolated(partial(plots_of_models.learning_curves, curves))

@@ -1,19 +1,23 @@
 """All that a report is made from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from app.core.kinds import WORDINGS, Wording
 from app.registry.records import ValidationSummary, VersionRecord
 from app.reports import verdict
 from ml.cohort.cohort import RowFlow
+from ml.equation.printed import Equation, equation_of
+from ml.evaluation.paired import Paired
 from ml.evaluation.population import Shift, compare_populations
 from ml.evaluation.subgroups import Subgroup
+from ml.evaluation.table_one import TableOne
 from ml.evaluation.travel import HeldOut
 from ml.evaluation.validation import Validation
 from ml.messages import Notice
 from ml.outcomes.performance import ClassPerformance, Performance
 
-MOST_PLOTTED_CLASSES = 12
+MOST_PLOTTED = 12  # Classes, labels or cuts.
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,40 @@ class Evidence:
     subgroups: list[Subgroup]
     validation: Validation | None = None
     validated_on: ValidationSummary | None = None
+    against: Paired | None = None
 
     @property
     def verdict(self) -> list[verdict.Finding]:
-        if self.validation:
-            return verdict.of_figures(self.record.table.outcome, self.validation.performance)
-        return verdict.of_version(self.record)
+        outcome = self.record.table.outcome
+        own = (
+            verdict.of_figures(outcome, self.validation.performance)
+            if self.validation
+            else verdict.of_version(self.record)
+        )
+        return [*own, verdict.of_pair(outcome, self.against)] if self.against else own
+
+    @property
+    def comparisons(self) -> list[Paired]:
+        own = self.record.comparisons if self.is_of_development else []
+        return [self.against, *own] if self.against else own
+
+    @cached_property
+    def equation(self) -> Equation | None:
+        return equation_of(self.record.regression, self.record.table) if self.record.regression else None
+
+    @property
+    def predicts_chances(self) -> bool:
+        return self.record.table.outcome.linear_form.ratio is not None
+
+    @property
+    def table_one(self) -> TableOne | None:
+        """Of the rows that the figures are of."""
+        return (self.validation or self.record).table_one
+
+    @property
+    def is_threshold_tried(self) -> bool:
+        """Whether the figures are at a threshold that the version's predictions do not follow."""
+        return self.performance.threshold != self.record.summary.threshold
 
     @property
     def wording(self) -> Wording:
@@ -88,5 +120,5 @@ class Evidence:
     @property
     def plotted_classes(self) -> list[ClassPerformance]:
         examined = [each for each in self.performance.by_cut or self.performance.by_class if each.curves]
-        largest = sorted(examined, key=lambda each: -each.rows)[:MOST_PLOTTED_CLASSES]
+        largest = sorted(examined, key=lambda each: -each.rows)[:MOST_PLOTTED]
         return [each for each in examined if each in largest]

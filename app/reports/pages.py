@@ -11,7 +11,8 @@ from app.db.context import Scope
 from app.jobs import forms as job_forms
 from app.jobs import service as jobs
 from app.registry import service as registry
-from app.reports import service as evaluations
+from app.reports import updates
+from app.reports.schemas import ThresholdIn
 from app.web import forms, sessions
 from app.web.guard import CurrentScope
 from app.web.problems import Problem
@@ -43,8 +44,18 @@ def validate(name: str, version: str, request: Request, scope: CurrentScope, for
 
 @routes.post(_VALIDATIONS + "/{validation_id}/recalibration")
 def recalibrate(name: str, version: str, validation_id: str, scope: CurrentScope, form: PostedForm) -> Response:
-    number = evaluations.recalibrate(scope, name=name, version=version, validation_id=validation_id)
+    number = updates.recalibrate(scope, name=name, version=version, validation_id=validation_id)
     return redirect("models", name, "versions", number)
+
+
+@routes.post("/models/{name}/versions/{version}/threshold")
+def adopt_threshold(name: str, version: str, scope: CurrentScope, form: PostedForm) -> Response:
+    given = ThresholdIn.model_validate(
+        {field: forms.text(form, field) or None for field in ThresholdIn.model_fields}, strict=False
+    )
+    return redirect(
+        "models", name, "versions", updates.adopt_threshold(scope, name=name, version=version, **dict(given))
+    )
 
 
 def _page(

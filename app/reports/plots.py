@@ -1,156 +1,88 @@
-"""A version's plots, and a table's map of gaps."""
+"""Which plots a version has. They come in sections, and each section's under headings."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
-import numpy as np
-from matplotlib.ticker import MaxNLocator
+from app.reports import plots_of_classes, plots_of_equations, plots_of_models, plots_of_numbers, plots_of_times
+from app.reports.canvas import Plot, draw_pixels_too
+from app.reports.evidence import MOST_PLOTTED, Evidence
 
-from app.core.templating import METRIC_NAMES
-from app.reports import plots_of_numbers, plots_of_times
-from app.reports.canvas import AMBER, GREY, QUARTERS, TEAL, Plot, band, finish, new_axes, short
-from app.reports.evidence import Evidence
-from ml.evaluation.importance import Importance
-from ml.outcomes.performance import ClassPerformance, Curves
-from ml.types import Floats
+Headed = dict[str, list[Plot]]
+Plots = defaultdict[str, Headed]
 
 
-@dataclass(frozen=True)
-class Plots:
-    by_class: dict[str, list[Plot]]
-    importance: Plot
-    learning: Plot | None
-    forest: Plot | None
-    by_horizon: dict[str, list[Plot]]
-    by_risk_group: Plot | None
-    errors: list[Plot]
+class Work(NamedTuple):
+    section: str
+    cost: float  # In small plots.
+    draw: Callable[[], Headed]
 
 
-def plot_classes(classes: Sequence[ClassPerformance], rows: int) -> dict[str, list[Plot]]:
-    panels = _ClassPanels()
-    return {each.name: panels.draw(each.curves, each.rows / rows) for each in classes if each.curves}
+def work_for(evidence: Evidence) -> list[Work]:
+    of_development = _of_development(evidence) if evidence.is_of_development else ()
+    return [*_of_performance(evidence), *_of_comparisons(evidence), *_of_equation(evidence), *of_development]
 
 
-def plot_evidence(evidence: Evidence, classes: Sequence[ClassPerformance]) -> Plots:
-    by_class = plot_classes(classes, evidence.performance.rows)
-    histories = [each for each in evidence.record.learning_curves if each.training_loss]
-    learning = learning_curves([each.validation_loss for each in histories], [each.training_loss for each in histories])
-    importance = _importance(evidence.record.importance[:15])
-    performance, unit = evidence.performance, evidence.record.table.outcome.definition.get("unit") or "time"
-    return Plots(
-        by_class=by_class,
-        importance=importance,
-        learning=learning if histories else None,
-        forest=_forest(evidence) if evidence.held_out else None,
-        by_horizon={
-            each.name: plots_of_times.at_horizon(each.curves) for each in performance.by_horizon if each.curves
-        },
-        by_risk_group=plots_of_times.by_risk_group(performance.survival, unit) if performance.survival else None,
-        errors=plots_of_numbers.of_errors(performance.errors) if performance.errors else [],
-    )
+def _of_performance(evidence: Evidence) -> Iterator[Work]:
+    performance, outcome, classes = evidence.performance, evidence.record.table.outcome, evidence.plotted_classes
+    for half in filter(None, (classes[: len(classes) // 2], classes[len(classes) // 2 :])):
+        yield Work("classes", 2 + 3 * len(half), partial(plots_of_classes.of_classes, half, performance.rows))
+    if performance.survival:
+        unit = outcome.definition.get("unit") or "time"
+        yield _work("risk groups", 3, plots_of_times.by_risk_group, performance.survival, unit)
+    for horizon in performance.by_horizon:
+        if horizon.curves:
+            yield _work("horizons", 3, plots_of_times.at_horizon, horizon.curves, heading=horizon.name)
+    if performance.errors:
+        yield _work("errors", 4, plots_of_numbers.of_errors, performance.errors)
+    if evidence.held_out:
+        yield _work("sites", 2, plots_of_models.of_sites, evidence.held_out, performance, outcome.figures.ranking)
 
 
-def learning_curves(validation: Sequence[Sequence[float]], training: Sequence[Sequence[float]] = ()) -> Plot:
-    axes = new_axes("Learning curves, one for each fold", "Epoch", "Loss", size=(5.4, 3.2))
-    for curves, colour, label in ((training, GREY, "Training rows"), (validation, TEAL, "Inner split")):
-        for fold, curve in enumerate(filter(None, curves)):
-            axes.plot(range(1, len(curve) + 1), curve, color=colour, linewidth=1.1, label=None if fold else label)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if any(validation) and training:
-        axes.legend()
-    return finish(axes)
+def _of_comparisons(evidence: Evidence) -> Iterator[Work]:
+    for paired in evidence.comparisons:
+        for overlay in paired.curves[:MOST_PLOTTED]:
+            heading = f"{paired.other}: {overlay.name}" if overlay.name else paired.other
+            yield _work(f"beside {paired.other}", 3, plots_of_classes.overlaid, overlay, paired.other, heading=heading)
 
 
-def missing_map(names: Sequence[str], shares: Floats, rows: int) -> Plot:
-    """`shares` is (columns, bands of rows)."""
-    axes = new_axes("Where values are missing", "Row", "", size=(10, 1.1 + 0.2 * len(names)), left=1.9)
-    extent = (1, rows + 1, len(names) - 0.5, -0.5)
-    axes.imshow(shares, cmap="Oranges", vmin=0, vmax=1.3, aspect="auto", interpolation="none", extent=extent)
-    axes.set_yticks(range(len(names)), list(map(short, names)))
-    return finish(axes)
+def _of_equation(evidence: Evidence) -> Iterator[Work]:
+    if (equation := evidence.equation) is None:
+        return
+    for each in equation.predictors[:MOST_PLOTTED]:
+        size = 1 + len(each.contrasts) / 6
+        if each.contrasts:
+            yield _work("forest", size, plots_of_equations.forest, each.contrasts, equation.ratio, heading=each.of)
+        if each.nomogram:
+            yield _work("nomogram", 2 * size, plots_of_equations.nomogram, each.nomogram, heading=each.of)
 
 
-class _ClassPanels:
-    """One set of axes serves every class, since making axes takes longer than drawing on them."""
-
-    def __init__(self) -> None:
-        self.roc = new_axes("ROC curve", "1 − specificity", "Sensitivity", unit=True)
-        self.precision = new_axes("Precision and recall", "Sensitivity", "Positive predictive value", unit=True)
-        self.calibration = new_axes("Calibration", "Predicted risk", "Observed share", unit=True)
-        self.decision = new_axes("Decision curve", "Risk threshold", "Net benefit")
-        self.risks = new_axes("Risks by outcome", "Predicted risk", "Share of rows")
-        for axes in (self.decision, self.risks):
-            axes.set(xlim=(0, 1), xticks=QUARTERS)
-            axes.yaxis.set_major_locator(MaxNLocator(4))
-
-    def draw(self, curves: Curves, prevalence: float) -> list[Plot]:
-        self.roc.plot([0, 1], [0, 1], ":", color=GREY)
-        band(self.roc, curves.roc)
-
-        self.precision.plot([0, 1], [prevalence] * 2, ":", color=GREY)
-        band(self.precision, curves.precision_recall)
-
-        points = curves.calibration
-        self.calibration.plot([0, 1], [0, 1], ":", color=GREY)
-        self.calibration.vlines(points.x, points.low, points.high, color=TEAL, alpha=0.5)
-        self.calibration.plot(points.x, points.y, "o-", color=TEAL, markersize=3.5, linewidth=1)
-
-        benefit = curves.net_benefit
-        band(self.decision, benefit, "Model")
-        self.decision.plot(benefit.x, curves.net_benefit_of_treating_all, "--", color=AMBER, label="Treat all")
-        self.decision.plot([0, 1], [0, 0], ":", color=GREY, label="Treat none")
-        self.decision.set_ylim(-0.15 * prevalence, 1.45 * prevalence)
-
-        others, own = (np.divide(each, sum(each)) for each in (curves.risks_without_outcome, curves.risks_with_outcome))
-        edges = np.linspace(0, 1, len(own) + 1)
-        for shares, colour, label in ((others, GREY, "Others"), (own, TEAL, "Those who have it")):
-            self.risks.stairs(shares, edges, fill=True, color=colour, alpha=0.55, label=label)
-        self.risks.set_ylim(0, 1.05 * max(*others, *own))
-
-        if self.decision.get_legend() is None:
-            self.decision.legend(loc="upper right")
-            self.risks.legend(loc="upper center")
-        panels = (self.roc, self.precision, self.calibration, self.decision, self.risks)
-        plots = list(map(finish, panels))
-        for axes in panels:
-            for artist in (*axes.lines, *axes.collections, *axes.patches):
-                artist.remove()
-        return plots
+def _of_development(evidence: Evidence) -> Iterator[Work]:
+    record = evidence.record
+    yield _work("inside", 2, plots_of_models.of_importance, record.importance[:15])
+    if histories := [each for each in record.learning_curves if each.training_loss]:
+        losses = [each.validation_loss for each in histories], [each.training_loss for each in histories]
+        yield _work("inside", 1, plots_of_models.learning_curves, *losses)
+    if record.effects:
+        yield _work("effects", len(record.effects), plots_of_models.of_effects, record.effects)
+    if record.stability:
+        yield _work("stability", 1, plots_of_models.of_stability, record.stability, evidence.predicts_chances)
+    if record.by_size:
+        chief, chosen = record.table.outcome.figures.ranking, len(record.table.features)
+        yield _work("sizes", 1, plots_of_models.by_size, record.by_size, chief, chosen)
 
 
-def _forest(evidence: Evidence) -> Plot:
-    """Each site's AUROC beside that of all rows mixed, and its calibration intercept if there is an event."""
-    names, lines = zip(*evidence.held_out, strict=True)
-    chief = evidence.record.table.outcome.figures.ranking
-    height = 1.1 + 0.26 * len(names)
-    ranking = new_axes("With each left out of training", "", "", size=(9, height), left=1.9)
-    ranking.set_position((1.9 / 9, 0.5 / height, 3.2 / 9, 1 - 0.85 / height))
-    mixed = evidence.performance.metrics[chief]
-    ranking.axvspan(mixed.low, mixed.high, color=GREY, alpha=0.2, linewidth=0)
-    ranking.axvline(mixed.value, linestyle=":", color=GREY)
-    ranking.set_xlabel(f"{METRIC_NAMES[chief]} (grey: all rows mixed)")
-    panels = {chief: ranking}
-    if any("calibration_intercept" in each.metrics for each in lines):
-        level = ranking.figure.add_axes((5.6 / 9, 0.5 / height, 3.2 / 9, 1 - 0.85 / height))
-        level.axvline(0, linestyle=":", color=GREY)
-        level.set(xlabel="Calibration intercept", yticks=[])
-        panels["calibration_intercept"] = level
-    for name, axes in panels.items():
-        for place, each in enumerate(lines):
-            if figure := each.metrics.get(name):
-                axes.hlines(place, figure.low, figure.high, color=TEAL)
-                axes.plot(figure.value, place, "s", color=TEAL, markersize=5)
-        axes.set_ylim(len(names) - 0.5, -0.5)
-    ranking.set_yticks(range(len(names)), list(map(short, names)))
-    return finish(ranking)
+def _work(section: str, cost: float, draw: Callable[..., Plot | list[Plot]], *given: object, heading: str = "") -> Work:
+    return Work(section, cost, partial(_headed, heading, partial(draw, *given)))
 
 
-def _importance(ranked: Sequence[Importance]) -> Plot:
-    size = (5.4, max(1.1 + 0.2 * len(ranked), 2))
-    axes = new_axes("What the model relies on", "Rise in log loss when shuffled", "", size=size, left=1.9)
-    rises, places = [each.log_loss_rise for each in ranked], range(len(ranked))
-    axes.barh(places, [rise.value for rise in rises], color=TEAL, alpha=0.75)
-    axes.hlines(places, [rise.low for rise in rises], [rise.high for rise in rises], color="#22303a", linewidth=1)
-    axes.set_yticks(places, [short(each.feature) for each in ranked])
-    axes.invert_yaxis()
-    return finish(axes)
+def draw(work: Sequence[Work], dots_an_inch: int | None) -> list[Headed]:
+    if dots_an_inch:
+        draw_pixels_too(dots_an_inch)
+    return [each.draw() for each in work]
+
+
+def _headed(heading: str, draw: Callable[[], Plot | list[Plot]]) -> Headed:
+    drawn = draw()
+    return {heading: drawn if isinstance(drawn, list) else [drawn]}

@@ -3,7 +3,8 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from app.reports.canvas import AMBER, GREY, TEAL, Plot, band, finish, new_axes
+from app.reports.canvas import AMBER, GREY, TEAL, Plot, band, finish, lines_of, new_axes, points_of
+from app.reports.plots_of_classes import decision_curve
 from ml.outcomes.performance import HorizonCurves, Survival
 
 _COLOURS = ("#3b7dbf", TEAL, AMBER, "#9c2f3f")
@@ -23,15 +24,17 @@ def at_horizon(curves: HorizonCurves) -> list[Plot]:
     calibration.set(xlim=(0, top), ylim=(0, top))
 
     decision, benefit = new_axes("Decision curve", "Risk threshold", "Net benefit", left=0.72), curves.net_benefit
-    band(decision, benefit, "Model")
-    decision.plot(benefit.x, curves.net_benefit_of_treating_all, "--", color=AMBER, label="Treat all")
-    decision.plot([0, 1], [0, 0], ":", color=GREY, label="Treat none")
+    benefits = decision_curve(decision, benefit, curves.net_benefit_of_treating_all)
     most = max(*benefit.y, 0.01)
     decision.set(xlim=(0, max(top, 0.2)), ylim=(-0.15 * most, 1.45 * most))
     decision.legend(loc="upper right")
     for axis in (calibration.xaxis, calibration.yaxis, decision.xaxis, decision.yaxis):
         axis.set_major_locator(MaxNLocator(4))
-    return [finish(axes) for axes in (roc, calibration, decision)]
+    return [
+        finish(roc, lines_of(curves.roc)),
+        finish(calibration, lines_of(curves.calibration)),
+        finish(decision, benefits),
+    ]
 
 
 def by_risk_group(survival: Survival, unit: str) -> Plot:
@@ -48,13 +51,17 @@ def by_risk_group(survival: Survival, unit: str) -> Plot:
     beneath = axes.get_xaxis_transform()
     axes.text(0.5, -0.14, unit.capitalize(), transform=axes.transAxes, ha="center")
     axes.text(-0.23, -0.22, "At risk", transform=axes.transAxes, weight="bold")
+    numbers = []
     for line, (group, colour) in enumerate(zip(survival.groups, _COLOURS, strict=False)):
         observed, place = group.observed, -0.295 - 0.073 * line
         axes.fill_between(observed.x, observed.low, observed.high, color=colour, alpha=0.12, linewidth=0, step="post")
         axes.step(observed.x, observed.y, color=colour, where="post")
         axes.plot(*zip((0, 0), *group.predicted, strict=True), "--", color=colour, linewidth=1)
+        numbers += lines_of(observed, f"{group.name}, observed")
+        numbers += [{"series": f"{group.name}, predicted", "x": x, "y": y} for x, y in group.predicted]
+        numbers += points_of(survival.ticks, group.at_risk, f"{group.name}, at risk")
         axes.text(-0.23, place, group.name, transform=axes.transAxes, color=colour)
         for tick, count in zip(survival.ticks, group.at_risk, strict=True):
             axes.text(tick, place, f"{count:,}", transform=beneath, ha="center")
     axes.set_ylim(bottom=0)
-    return finish(axes)
+    return finish(axes, numbers)

@@ -1,21 +1,25 @@
 """Evaluations and validations, as the API shows them."""
 
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from app.jobs.requests import Prose
 from app.registry.schemas import EXAMPLE_METRICS, EXAMPLE_PERFORMANCE
 from app.registry.tables import Validation
 from app.reports.evidence import Evidence
 from app.reports.verdict import Finding
 from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, example
 from ml.cohort.cohort import RowFlow
+from ml.evaluation.paired import Paired
 from ml.evaluation.population import Shift
 from ml.evaluation.subgroups import Subgroup
+from ml.evaluation.table_one import TableOne
 from ml.messages import Notice
 from ml.metrics.bootstrap import Estimate
 from ml.outcomes.performance import Performance
+from ml.outcomes.spec import ClassName
 from ml.types import Frozen
 
 
@@ -30,12 +34,28 @@ class EvaluationOut(BaseModel):
     performance: Performance
     subgroups: list[Subgroup]
     verdict: list[Finding]
+    against: Paired | None = None
+    comparisons: list[Paired] = []
+    """With that version, and then with each column of `compare_with`."""
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
-        own = {name: getattr(evidence, name) for name in ("name", "version", "performance", "subgroups", "verdict")}
+        own = {
+            name: getattr(evidence, name)
+            for name in ("name", "version", "performance", "subgroups", "verdict", "against", "comparisons")
+        }
         external_only = dict(evidence.validation or ())
         return cls(**external_only | own, metrics=evidence.performance.metrics)
+
+
+class ThresholdIn(Frozen):
+    model_config = example(threshold=0.2)
+
+    threshold: Annotated[float, Field(gt=0, lt=1, strict=True)]
+    positive_class: ClassName | None = None
+    """Of two classes, the event, where the version has none."""
+    reason: Prose | None = None
+    """For the report."""
 
 
 class _OfAnotherTable(Frozen):
@@ -48,6 +68,7 @@ class _OfAnotherTable(Frozen):
     abstained: int
     """Rows that would have had no label. Their probabilities still count in the figures."""
     population: list[Shift]
+    table_one: TableOne | None = None
     notices: list[Notice]
 
 

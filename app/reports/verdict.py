@@ -4,8 +4,10 @@ from collections import defaultdict
 from statistics import NormalDist
 
 from app.core.kinds import WORDINGS
-from app.core.templating import METRIC_NAMES, number
+from app.core.templating import METRIC_NAMES, digits_for, fixed, number
 from app.registry.records import VersionRecord
+from ml.evaluation.paired import Paired
+from ml.evaluation.revision import Revised
 from ml.evaluation.travel import HeldOut
 from ml.messages import listing
 from ml.metrics.bootstrap import Estimate, Z
@@ -35,6 +37,8 @@ def of_figures(outcome: AnyOutcome, performance: Performance) -> list[Finding]:
 def of_version(record: VersionRecord) -> list[Finding]:
     outcome = record.table.outcome
     findings = of_figures(outcome, record.performance)
+    if record.revised:
+        findings.append(_revised(outcome, record.revised))
     if record.recalibration:  # The rest would be of the development rows.
         return findings
     travel, mixed = [], record.performance.metrics[outcome.figures.ranking]
@@ -49,7 +53,41 @@ def of_version(record: VersionRecord) -> list[Finding]:
     findings += [*travel, _finding("Sample size", record.sample_size.is_enough, record.sample_size.verdict)]
     if comparison := record.comparison:
         findings.append(_finding("Beside a simple model", not comparison.simple_model_is_as_good, comparison.verdict))
-    return findings
+    return [*findings, *(of_pair(outcome, each) for each in record.comparisons)]
+
+
+def of_pair(outcome: AnyOutcome, paired: Paired) -> Finding:
+    leads, sentences = set(), []
+    for name, better in ((outcome.figures.ranking, 1), (outcome.figures.loss, -1)):
+        if gap := paired.difference.get(name):
+            leads.add(better * ((gap.low > 0) - (gap.high < 0)))
+            digits = digits_for(dict(gap), 3)
+            ours, theirs = (fixed(each[name].value, digits) for each in (paired.model_metrics, paired.metrics))
+            span = f"{fixed(gap.low, digits)} to {fixed(gap.high, digits)}"
+            sentences.append(f"{METRIC_NAMES[name]} {ours} against {theirs} (95% interval of the difference {span}).")
+    summary = {
+        (True, False): f"This model does better than {paired.other}.",
+        (False, True): f"{paired.other} does better than this model.",
+        (True, True): f"This model and {paired.other} are each better by one figure.",
+        (False, False): f"These rows cannot tell this model from {paired.other}.",
+    }[1 in leads, -1 in leads]
+    return _finding(f"Beside {paired.other}", 1 in leads and -1 not in leads, " ".join([summary, *sentences]))
+
+
+def _revised(outcome: AnyOutcome, revised: Revised) -> Finding:
+    chief = outcome.figures.ranking
+    answer = (
+        f"The labels were revised after seeing a model's doubts, by {listing(revised.decided_by)}: "
+        f"{revised.relabelled:,} changed and {revised.excluded:,} rows excluded. That flatters any model like it."
+    )
+    if figure := revised.original_metrics.get(chief):
+        spelt = f"{figure.value:.3f} ({figure.low:.3f} to {figure.high:.3f})"
+        answer += f" On the original labels the {METRIC_NAMES[chief]} is {spelt}."
+    if not figure:
+        answer += " It cannot be judged on the original labels, since it does not know them all."
+    elif not revised.excluded_rows_count:
+        answer += " That still lacks the excluded rows, which could not be read from the first table."
+    return _finding("Revised labels", False, answer)
 
 
 def _finding(heading: str, is_reassuring: bool, answer: str) -> Finding:

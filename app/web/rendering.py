@@ -20,7 +20,18 @@ def address(*segments: object) -> str:
     return "/" + "/".join(quote(str(segment), safe="") for segment in segments)
 
 
-_WITH_TEMPLATES = ("web", "home", "identity", "datasets", "jobs", "registry", "reports", "predictions", "operations")
+_WITH_TEMPLATES = (
+    "web",
+    "home",
+    "identity",
+    "datasets",
+    "jobs",
+    "registry",
+    "reports",
+    "reviews",
+    "predictions",
+    "operations",
+)
 
 TEMPLATES = templating.environment(*(f"app.{name}" for name in _WITH_TEMPLATES))
 TEMPLATES.globals["address"] = address

@@ -4,6 +4,7 @@ import numpy as np
 
 from ml.cohort import corrections, grouping, hindsight, holdouts, privacy, study
 from ml.cohort.cohort import Cohort, RowFlow, Rows, scarcest
+from ml.cohort.existing_scores import read_score
 from ml.cohort.patients import Patients, Sample, find_patients
 from ml.cohort.predictors import Predictors, choose_predictors, without_rare_text
 from ml.cohort.schema import Schema
@@ -71,7 +72,19 @@ def build_cohort(table: Table, spec: CohortSpec, limits: Limits | None = None) -
     notices = privacy.Redactor(schema).notices([*notices, *predictors.notices, *patients.notices])
     rows = Rows(predictors.values, labels, strata, patients.groups, used + 1)
     flow = RowFlow.of(outcome, every_label, patients.count)
-    return Cohort(schema, rows, flow, [*notices, *_rows_set_aside(flow)], design, sites, latest)
+    scores = [
+        read_score(
+            columns[name],
+            table.columns[name],
+            used,
+            outcome,
+            labels,
+            patients.groups,
+            is_confirmed=spec.columns.get(name, ColumnOverride()).confirmed,
+        )
+        for name in dict.fromkeys(spec.compare_with)
+    ]
+    return Cohort(schema, rows, flow, [*notices, *_rows_set_aside(flow)], design, sites, latest, scores)
 
 
 def _surveyed(table: Table, spec: CohortSpec, name: str) -> Survey:
@@ -107,7 +120,7 @@ def _design(
 
 def _check_names(table: Table, spec: CohortSpec) -> None:
     roles = {"target": spec.target, "group": spec.group, "site": spec.site, "date": spec.date}
-    names = {field: [name] for field, name in roles.items()}
+    names = {field: [name] for field, name in roles.items()} | {"compare_with": [*spec.compare_with]}
     corrections.check_names(
         table.columns, {**names, "outcome": spec.outcome_columns[1:], "exclude": spec.exclude, "columns": spec.columns}
     )
@@ -118,6 +131,10 @@ def _check_names(table: Table, spec: CohortSpec) -> None:
     for name in spec.outcome_columns[1:]:
         if name in (spec.group, spec.site) or spec.outcome_columns.count(name) > 1:
             raise InputError("target_reused", f"{quote(name)} is part of the outcome, and cannot have a second role.")
+    if reused := [name for name in spec.compare_with if name in (*spec.outcome_columns, *roles.values())]:
+        raise InputError(
+            "wrong_score", f"{quote(reused[0])} cannot be a score to compare with and also have another role."
+        )
     if spec.date is not None and spec.date in (spec.group, spec.site):
         raise InputError("wrong_date", f"{quote(spec.date)} cannot be the date and also the group or the site.")
 

@@ -1,10 +1,12 @@
 """The rows and features that a job trains on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from ml.cohort.existing_scores import ExistingScore
 from ml.cohort.holdouts import Holdout
 from ml.cohort.schema import Schema
 from ml.cohort.study import Study
@@ -57,6 +59,9 @@ class Rows:
     groups: Integers
     numbers: Integers  # The row's place in the table, from 1.
 
+    def with_values(self, values: Floats) -> Self:
+        return replace(self, values=values)
+
     def __len__(self) -> int:
         return len(self.labels)
 
@@ -75,6 +80,7 @@ class Cohort:
     study: Study
     sites: list[Holdout]
     latest: Holdout | None
+    existing_scores: Sequence[ExistingScore] = ()
 
     @property
     def holdouts(self) -> list[Holdout]:

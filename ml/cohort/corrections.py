@@ -60,7 +60,7 @@ def check_effect(column: Column, correction: ColumnOverride, set_apart_as: str |
     if (correction.decimal or correction.unit) and kind not in ("number", "empty"):
         field = "decimal" if correction.decimal else "unit"
         raise _refusal(name, f"`{field}` is for numbers, and its kind is {kind}. Set its `kind` to number too.")
-    if not correction.confirmed:
+    if not correction.confirmed or set_apart_as == "compare_with":
         return
     if set_apart_as:
         raise _refusal(name, f"It is confirmed as a feature, but also named in `{set_apart_as}`. Choose one.")

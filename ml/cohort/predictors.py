@@ -68,6 +68,7 @@ def choose_predictors(
     readable = {
         variable: values
         for name, feature in features.items()
+        if name not in spec.compare_with
         for variable, values in zip(feature.variables, blocks[name].T, strict=True)
     }
     in_use = {variable: values for variable, values in readable.items() if variable.column in chosen}

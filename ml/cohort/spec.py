@@ -20,11 +20,15 @@ class CohortSpec(OutcomeSpec):
     """The column that says where a patient was seen. Each site is also left out in turn. It is not a feature."""
     date: str | None = None
     """The column that says when. The latest quarter of patients is also left out. It is not a feature."""
+    compare_with: Annotated[list[str], Field(max_length=5)] = []
+    """Columns that hold an existing score or its risk, to compare the model with. They are not features."""
 
     @cached_property
     def set_apart(self) -> dict[str, str]:
         """The columns that are not to be features, each with the field that says so."""
         roles = {"group": self.group, "site": self.site, "date": self.date}
-        return dict.fromkeys(self.exclude, "exclude") | {
-            name: field for field, name in roles.items() if name is not None
-        }
+        return (
+            dict.fromkeys(self.exclude, "exclude")
+            | dict.fromkeys(self.compare_with, "compare_with")
+            | {name: field for field, name in roles.items() if name is not None}
+        )

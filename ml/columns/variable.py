@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ml.cells import dates
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -22,3 +24,10 @@ class Variable:
     def levels(self) -> int:
         """How many values a boolean or a category has. Zero for a number."""
         return 2 if self.kind == "boolean" else len(self.categories)
+
+    def spell(self, value: float) -> str:
+        if self.kind == "boolean":
+            return "yes" if value else "no"
+        if self.kind == "category":
+            return self.categories[int(value)] or ""
+        return dates.spell(value) if self.kind == "date" else f"{float(f'{value:.6g}'):.15g}"

@@ -27,8 +27,11 @@ def cross_fitted(
     return np.asarray(np.vstack(results)[np.argsort(parts, kind="stable").argsort()])
 
 
-def with_cross_fitted_intervals(outcome: Outcome, scored: Scored, parts: Integers) -> Scored:
-    """Each part's reach as far as the other parts' errors ask."""
+def cross_fitted_cutoffs(outcome: Outcome, scored: Scored, parts: Integers) -> Floats:
+    """For each row, those that the other parts ask for."""
     distinct, own = np.unique(parts, return_inverse=True)
-    cutoffs = np.array([outcome.fit_cutoffs(scored[parts != part]) for part in distinct])
-    return outcome.with_intervals(scored, cutoffs[own])
+    return np.array([outcome.fit_cutoffs(scored[parts != part]) for part in distinct])[own]
+
+
+def with_cross_fitted_intervals(outcome: Outcome, scored: Scored, parts: Integers) -> Scored:
+    return outcome.with_intervals(scored, cross_fitted_cutoffs(outcome, scored, parts))

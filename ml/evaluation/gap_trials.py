@@ -32,7 +32,7 @@ class Trial:
 
 
 def try_gaps(
-    probabilities: Callable[[Floats], Floats], rows: Rows, movements: Floats, predictions: int, seed: int = 0
+    probabilities: Callable[[Rows], Floats], rows: Rows, movements: Floats, predictions: int, seed: int = 0
 ) -> Trial:
     """Each class gets as many trials as another, since a set must hold the rarest too."""
     random = np.random.default_rng(seed)
@@ -51,7 +51,8 @@ def try_gaps(
 
     is_aimed = random.random(len(tried)) < 0.5
     values = np.where(np.where(is_aimed[:, None], aimed, at_random), np.nan, tried.values)
-    return Trial(Scored(tried.numbers, tried.labels, tried.groups, probabilities(values)), np.isnan(values), is_aimed)
+    scored = Scored(tried.numbers, tried.labels, tried.groups, probabilities(tried.with_values(values)))
+    return Trial(scored, np.isnan(values), is_aimed)
 
 
 def _as_shares(movements: Floats) -> Floats:

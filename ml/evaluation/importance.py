@@ -30,14 +30,14 @@ class Shuffled:
     groups: Integers
 
 
-def shuffle_each(outcome: Outcome, probabilities: Callable[[Floats], Floats], rows: Rows) -> Shuffled:
+def shuffle_each(outcome: Outcome, probabilities: Callable[[Rows], Floats], rows: Rows) -> Shuffled:
     """The rows are in random order, so each can take its neighbour's value."""
-    plain = probabilities(rows.values)
+    plain = probabilities(rows)
     rises, movements = np.empty(rows.values.shape), np.empty(rows.values.shape[1])
     for feature in range(rows.values.shape[1]):
         values = rows.values.copy()
         values[:, feature] = np.roll(values[:, feature], 1)
-        shuffled = probabilities(values)
+        shuffled = probabilities(rows.with_values(values))
         rises[:, feature] = outcome.losses(shuffled, rows.labels) - outcome.losses(plain, rows.labels)
         movements[feature] = np.square(outcome.of_interest(shuffled - plain)).sum()
     return Shuffled(rises, movements, rows.groups)

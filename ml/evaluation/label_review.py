@@ -23,6 +23,7 @@ class Cleaning:
 class FlaggedRow(Frozen):
     row: int
     """The first data row is 1."""
+    identifiers: dict[str, str] = {}
     label: str
     suggested: str
     error: float
@@ -33,11 +34,22 @@ class FlaggedRow(Frozen):
     folds: int
 
 
+class SurprisingRow(Frozen):
+    row: int
+    identifiers: dict[str, str]
+    outcome: dict[str, str]
+    """Its cells."""
+    predicted: dict[str, float]
+    """By the model that did not see it."""
+
+
 class LabelReview(Frozen):
     rows: list[FlaggedRow] = []
     """Each row that any fold removed."""
     error_histograms: dict[str, list[int]] = {}
     """For each class, its rows by error, in ten bins from 0 to 1."""
+    surprising: list[SurprisingRow] = []
+    """For any outcome, with or without cleaning: up to 50 rows that were predicted worst. Most will be right."""
 
 
 def review_labels(cohort: Cohort, cleanings: Sequence[Cleaning]) -> LabelReview:

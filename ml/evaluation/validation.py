@@ -13,14 +13,15 @@ from ml.evaluation.external import ExternalRows
 from ml.evaluation.gap_trials import fit_gaps, try_gaps
 from ml.evaluation.lineage import digests_of
 from ml.evaluation.population import Characteristic, Shift, compare_populations, describe
+from ml.evaluation.table_one import TableOne, table_one
 from ml.messages import InputError, Notice
 from ml.model.bundle import Bundle
 from ml.model.gaps import Gaps
 from ml.model.predictor import Predictor
-from ml.outcomes.blend import WEAK_PRIOR
+from ml.outcomes.blend import WEAK_PRIOR, Blend
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
-from ml.types import Frozen
+from ml.types import Floats, Frozen
 
 _ENOUGH_EVENTS = 100  # The usual least for a validation (Collins, Ogundimu and Altman, 2016).
 
@@ -35,6 +36,7 @@ class Validation(Frozen):
     abstained: int
     """Rows that would have had no label. Their probabilities still count in the figures."""
     population: list[Shift]
+    table_one: TableOne | None = None
     notices: list[Notice]
 
 
@@ -45,6 +47,7 @@ class Recalibrated:
     performance: Performance
     gaps: Gaps
     digests: bytes
+    blend: Blend
 
 
 def validate(bundle: Bundle, external: ExternalRows, development: list[Characteristic]) -> tuple[Validation, Scored]:
@@ -64,6 +67,7 @@ def validate(bundle: Bundle, external: ExternalRows, development: list[Character
         set_coverage=schema.outcome.coverage(scored, cutoffs),
         abstained=len(abstentions),
         population=compare_populations(development, describe(schema, rows, like=development)),
+        table_one=table_one(schema, rows),
         notices=notices,
     )
     return validation, scored
@@ -89,7 +93,11 @@ def recalibrate(bundle: Bundle, scored: Scored, rows: Rows) -> Recalibrated:
     blend = outcome.recalibrated(manifest.blend, update)
     manifest = manifest.model_copy(update={"blend": blend, "set_cutoffs": outcome.fit_cutoffs(rescored)})
 
-    probabilities = Predictor(Bundle(manifest, bundle.graph)).probabilities
+    predictor = Predictor(Bundle(manifest, bundle.graph))
+
+    def probabilities(tried: Rows) -> Floats:
+        return predictor.probabilities(tried.values)
+
     predictions = effort_of(manifest.learners).recalibration_trials
     if manifest.gaps:
         worth = np.array(manifest.gaps.worth)  # Kept, since these rows may lack a feature that is worth much.
@@ -100,5 +108,10 @@ def recalibrate(bundle: Bundle, scored: Scored, rows: Rows) -> Recalibrated:
         outcome, [trial], worth, rows.values, performance.metrics[outcome.figures.ranking].value, manifest.set_cutoffs
     )
     return Recalibrated(
-        Bundle(manifest.with_gaps(gaps), bundle.graph).to_bytes(), rescored, performance, gaps, digests_of(rows.values)
+        Bundle(manifest.with_gaps(gaps), bundle.graph).to_bytes(),
+        rescored,
+        performance,
+        gaps,
+        digests_of(rows.values),
+        blend,
     )

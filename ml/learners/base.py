@@ -42,7 +42,8 @@ class Learner(ABC):
         """From encoded channels to logits. It names its members' weights."""
 
 
-def load(name: LearnerName) -> type[Learner]:
+def load(name: LearnerName, options: TrainingOptions | None = None) -> type[Learner]:
     """Imported only when it is needed, since torch takes seconds."""
-    learner: type[Learner] = resolve_name(f"ml.learners.{LEARNERS[name].where}")
+    where = "equation:EquationLearner" if options and options.is_equation else LEARNERS[name].where
+    learner: type[Learner] = resolve_name(f"ml.learners.{where}")
     return learner

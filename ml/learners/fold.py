@@ -1,5 +1,6 @@
 """What a learner is given for one fold, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from ml.cohort.cohort import Rows
 from ml.cohort.schema import Schema
 from ml.cohort.splits import assign_parts
+from ml.equation.printed import Regression
 from ml.evaluation.label_review import Cleaning
 from ml.learners.history import History
 from ml.preprocessing.encoding import Encoder
@@ -28,6 +30,8 @@ class Fold:
     seed: int
     cleaning: Cleaning | None = None
     is_sample: bool = False  # The time limit left no room for all of its training rows.
+    is_final: bool = False  # It has all the rows, and its members alone are served.
+    ranking: Sequence[int] = ()  # With `max_features`: the features, in the order in which they were chosen.
 
     def targets(self, rows: Rows) -> Labels:
         return self.schema.outcome.targets(rows.labels)
@@ -49,3 +53,4 @@ class Member:
     logits: Floats  # For the rows that it was asked about, from the learner itself.
     history: History = field(default_factory=History)
     cleaning: Cleaning | None = None  # Under bdr-classic, which cleans as it trains.
+    regression: Regression | None = None

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, compose, helper, numpy_helper, parser
+from onnx import compose, helper, numpy_helper, parser
 
 from ml.outcomes.blend import LOG_FLOOR
 from ml.preprocessing.encoding import Encoder
 
 OPSET = 20
+_EXACT_FLOOR = -30.0  # An equation's, so low that its printed form need not mention it.
 
 # ArrayFeatureExtractor gathers along the last axis, several times as fast as Gather does.
 _RAMPS = """
@@ -26,7 +27,7 @@ _ENCODER = parser.parse_graph(f"""
 encoder (float[rows, inputs] filled) => (float[rows, channels] x) {{
     {_RAMPS}
     equal = Equal (picked, offset)
-    is_level = Cast <to = 1> (equal)
+    is_level = CastLike (equal, picked)
     marked = Mul (is_level, indicator)
     x = Add (clipped, marked)
 }}""")
@@ -54,7 +55,10 @@ class Branch:
 
 def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
     """A model from `fold_0`, `fold_1`... to each learner's scores, averaged over the folds."""
-    joined = onnx.GraphProto(name="maxminus")
+    joined, first = onnx.GraphProto(name="maxminus"), next(iter(branches.values()))
+    precision = first[0].encoder.offset.dtype
+    number = helper.np_dtype_to_tensor_dtype(precision)
+    floor = np.array(LOG_FLOOR if precision == np.float32 else _EXACT_FLOOR, precision)
     for learner, by_fold in branches.items():
         ends = []
         for fold, branch in enumerate(by_fold):
@@ -62,15 +66,15 @@ def join_branches(branches: Mapping[str, Sequence[Branch]]) -> bytes:
             encoder = _ENCODER if branch.encoder.indicator.any() else _ENCODER_WITHOUT_CATEGORIES
             steps = [(encoder, vars(branch.encoder)), (branch.graph, branch.weights)]
             if branch.prior_shift is not None:
-                head = {"prior_shift": branch.prior_shift.astype(np.float32), "floor": np.array(LOG_FLOOR, np.float32)}
+                head = {"prior_shift": branch.prior_shift.astype(precision), "floor": floor}
                 steps.append((_LOG_PROBABILITIES, head))
             for step, (graph, weights) in enumerate(steps):
                 value = _append(joined, graph, weights, f"{learner}/{fold}/{step}/", value)
             ends.append(value)
-        joined.node.append(helper.make_node("Mean", ends, [learner]))
-        joined.output.append(helper.make_tensor_value_info(learner, TensorProto.FLOAT, ["rows", "classes"]))
-    for fold in range(len(next(iter(branches.values())))):
-        joined.input.append(helper.make_tensor_value_info(f"fold_{fold}", TensorProto.FLOAT, ["rows", "inputs"]))
+        joined.node.append(helper.make_node("Mean" if len(ends) > 1 else "Identity", ends, [learner]))
+        joined.output.append(helper.make_tensor_value_info(learner, number, ["rows", "classes"]))
+    for fold in range(len(first)):
+        joined.input.append(helper.make_tensor_value_info(f"fold_{fold}", number, ["rows", "inputs"]))
     opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 1)]
     model = helper.make_model_gen_version(joined, opset_imports=opsets)
     return bytes(model.SerializeToString())

@@ -23,6 +23,7 @@ from ml.metrics.sample_size import SampleSize
 from ml.options import TrainingOptions
 from ml.outcomes.blend import Blend, Prior
 from ml.outcomes.families.base import Family
+from ml.outcomes.linear import Constants, LinearForm
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.outcomes.spec import OutcomeSpec, not_for_this_outcome
@@ -239,7 +240,37 @@ class Outcome(Frozen, ABC):
         """The columns that are what a user asks for."""
         return probabilities
 
+    @abstractmethod
+    def predicted(self, probabilities: Floats) -> dict[str, Floats]:
+        """The chances or the value that a reader would plot, by name."""
+
+    # As an equation
+
+    @property
+    @abstractmethod
+    def linear_form(self) -> LinearForm: ...
+
+    @abstractmethod
+    def constants(self, form: LinearForm, part: int, bias: Floats, centre: float) -> Constants:
+        """`bias` is what is added to the scores, and `centre` the part's mean sum of terms."""
+
+    def read_off(self, probabilities: Floats, form: LinearForm, part: int) -> dict[str, Floats]:
+        """What one part's linear predictor is enough to tell."""
+        return self.predicted(probabilities)
+
+    def informative_rows(self, labels: Labels) -> float:
+        """Those that limit how many parameters can be fitted: the rarer side of the rarest event."""
+        return float(min(min(own.sum(), (~own).sum()) for own in self.indicators(labels).values()))
+
     # Judging
+
+    def from_chances(self, chances: Floats) -> Floats | None:
+        """As its probabilities, if one chance is all that it predicts."""
+        return None
+
+    def adopting(self, threshold: float, positive_class: str | None) -> Self:
+        """With a threshold that its predictions follow."""
+        return self.as_asked(threshold, positive_class)
 
     def as_asked(self, threshold: float | None, positive_class: str | None) -> Self:
         """With a reader's own threshold and event."""

@@ -26,6 +26,8 @@ class Curves(Frozen):
     roc: Curve
     precision_recall: Curve
     calibration: Curve
+    smooth_calibration: Curve | None = None
+    """A spline, from the 1st to the 99th percentile of the risks. Empty where none can be fitted."""
     net_benefit: Curve
     net_benefit_of_treating_all: list[float]
     risks_with_outcome: list[int]
@@ -87,6 +89,7 @@ class Survival(Frozen):
 class ErrorCurves(Frozen):
     calibration: Curve
     """The mean observed value, in groups by the predicted one."""
+    smooth_calibration: Curve | None = None
     residuals: Curve
     """Observed less predicted, in the same groups: the median, in a band from the 5th to the 95th percentile."""
     residual_edges: list[float]

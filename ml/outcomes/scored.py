@@ -24,7 +24,7 @@ class Scored:
     intervals: Floats | None = None  # Of a number: (rows, 2).
     widening: float = 1.0  # Of intervals, for the luck that those models share.
 
-    def __getitem__(self, chosen: Flags) -> Self:
+    def __getitem__(self, chosen: Flags | Integers) -> Self:
         return replace(self, **{name: array[chosen] for name, array in self._arrays().items()})
 
     @classmethod

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ml.cells.numbers import LARGEST
 from ml.columns.outliers import without_suspects
@@ -90,8 +91,12 @@ def fit_encoder(
                 own = [Channel(position, low=-LARGEST, high=LARGEST)]
         channels += [*own, *[Channel(position)] * (width - 1 - len(own))]
         channels.append(Channel(len(variables) + position, high=float(kept[position])))
+    return encoder_of(channels)
+
+
+def encoder_of(channels: Sequence[Channel], precision: DTypeLike = np.float32) -> Encoder[Any]:
     source, *numbers = zip(*channels, strict=True)
-    return Encoder(np.array(source, np.int64), *(np.array(each, np.float32) for each in numbers))
+    return Encoder(np.array(source, np.int64), *(np.array(each, precision) for each in numbers))
 
 
 def steps_at(cuts: Sequence[tuple[int, float]], count: int, filled: Floats) -> list[Channel]:

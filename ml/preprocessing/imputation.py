@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ml.columns.outliers import without_suspects
 from ml.columns.variable import Variable
@@ -57,10 +58,10 @@ class Imputer(Frozen):
                 guesses[:, column.feature] = _likeliest_level(column, values)
         return guesses
 
-    def fill(self, values: Floats) -> Floats:
-        """(rows, 2 × features) in float32: the filled values, then a flag for each that was missing."""
+    def fill(self, values: Floats, precision: DTypeLike = np.float32) -> Floats:
+        """(rows, 2 × features): the filled values, then a flag for each that was missing."""
         missing = np.isnan(values)
-        return np.concatenate([np.where(missing, self.guesses(values), values), missing], axis=1, dtype=np.float32)
+        return np.concatenate([np.where(missing, self.guesses(values), values), missing], axis=1, dtype=precision)
 
 
 def fit_imputer(features: Sequence[Variable], values: Floats, method: Imputation = "mode", seed: int = 0) -> Imputer:

@@ -41,6 +41,11 @@ class Cells:
         changed = Cells.of(map(change, self.distinct))
         return Cells(changed.distinct, changed.codes[self.codes])
 
+    def at(self, rows: Integers) -> "Cells":
+        """Those rows alone, with no trace of the others' texts."""
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Cells([self.distinct[code] for code in used.tolist()], codes.astype(self.codes.dtype))
+
     def first_row(self, text: str) -> int:
         """The first row that holds the text, counted from 1."""
         return int(np.argmax(self.codes == self.distinct.index(text))) + 1

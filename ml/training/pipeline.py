@@ -10,26 +10,29 @@ import numpy as np
 from ml.cohort.cohort import Cohort
 from ml.cohort.schema import Schema
 from ml.cohort.splits import FOLDS, assign_parts
-from ml.evaluation.calibration import cross_fitted, with_cross_fitted_intervals
+from ml.evaluation.calibration import with_cross_fitted_intervals
 from ml.evaluation.label_review import Cleaning, review_labels
 from ml.evaluation.lineage import digests_of
 from ml.evaluation.population import describe
+from ml.evaluation.stability import Stability, stability_of
+from ml.evaluation.table_one import table_one
 from ml.messages import Notice
 from ml.metrics.intervals import widening_for
 from ml.model.bundle import Bundle, Manifest
 from ml.model.envelope import fit_envelope
 from ml.options import TrainingOptions
 from ml.outcomes.base import Outcome
-from ml.outcomes.blend import SHRINKING_PRIOR, Blend
 from ml.outcomes.scored import Scored
 from ml.pace import Progress
 from ml.preprocessing.imputation import fit_imputer
 from ml.training.crossing import SHARE_OF_JOB, Crossing, cross_train
 from ml.training.examination import examine
+from ml.training.final import Served, fit_final
 from ml.training.result import LearningCurve, Provenance, Record, Trained
 from ml.training.scheduling.parallel import usable_cores
-from ml.types import Integers
+from ml.types import Floats, Integers
 
+_FINAL_FIT = " The served model was then made in the same way from all rows."
 _LIBRARIES = ("maxminus", "torch", "timm", "catboost", "scikit-learn", "numpy", "onnxruntime")
 
 
@@ -57,23 +60,27 @@ def assemble(
     report: Callable[[Progress], None],
     started: float,
 ) -> Trained:
-    schema, outcome = cohort.schema, cohort.schema.outcome
-    blend = outcome.calibrate(crossing.scores, crossing.unseen.labels, crossing.shares, SHRINKING_PRIOR)
-    scored, parts = _held_out_scores(outcome, crossing, blend, options.seed)
+    served = (
+        fit_final(cohort, options, processes, report, started) if options.has_final_fit else Served.of_folds(crossing)
+    )
+    schema, outcome, blend = served.schema, cohort.schema.outcome, crossing.blend()
+    rows = cohort.rows if served.kept.all() else cohort.rows.with_values(cohort.rows.values[:, served.kept])
+    by_fold = [outcome.probabilities(blend, each) for each in crossing.probe_answers[:, :, : len(crossing.probe) // 2]]
+    scored, parts = _held_out_scores(outcome, crossing, by_fold, options.seed)
     manifest = Manifest(
         table=schema,
-        imputers=[fold.imputer for fold in crossing.folds],
+        imputers=served.imputers,
         learners=list(crossing.teams),
         blend=blend,
         set_cutoffs=outcome.fit_cutoffs(scored),
-        envelope=fit_envelope(schema, cohort.rows.values),
-        typical=fit_imputer(schema.variables, cohort.rows.values).fills,
+        envelope=fit_envelope(schema, rows.values),
+        typical=fit_imputer(schema.variables, rows.values).fills,
     )
 
     def on_progress(done: float, curves: object) -> None:
         report(Progress(stage="evaluating", fraction=SHARE_OF_JOB + done * 0.13))
 
-    found = examine(cohort, crossing, manifest, scored, parts, processes, on_progress)
+    found = examine(cohort, crossing, served, manifest, scored, parts, options, processes, on_progress)
     cleanings = _cleanings(crossing)
     review = review_labels(cohort, cleanings)
     curves = [
@@ -81,10 +88,12 @@ def assemble(
         for learner, team in crossing.teams.items()
         for fold, member in enumerate(team.members, start=1)
     ]
-    parameters = sum(max(variable.levels - 1, 1) for variable in schema.variables)
+    parameters = sum(max(variable.levels - 1, 1) for variable in cohort.schema.variables)
+    selects = options.feature_selection != "none" or options.max_features is not None
+    of_regression = {"score_figures": found.score_figures, "was_selected": selects}
     record = Record(
         table=schema,
-        method=crossing.splitter.sentence.format(strata=outcome.stratified_by),
+        method=crossing.splitter.sentence.format(strata=outcome.stratified_by) + _FINAL_FIT * options.has_final_fit,
         study=cohort.study,
         rows=cohort.flow,
         performance=found.performance,
@@ -93,31 +102,42 @@ def assemble(
         gaps=found.gaps,
         comparison=found.comparison,
         sample_size=outcome.judge_sample_size(scored, parameters, cohort.flow.groups),
-        population=describe(schema, cohort.rows),
+        population=describe(schema, rows),
+        table_one=table_one(cohort.schema, cohort.rows),
+        effects=found.effects,
+        stability=_stability(outcome, by_fold),
+        comparisons=found.comparisons,
+        regression=served.regression and served.regression.model_copy(update=of_regression),
+        by_size=found.by_size,
         importance=found.importance,
         learning_curves=curves,
-        selected_features=None if options.feature_selection == "none" else _folds_that_kept(schema, crossing),
+        selected_features=_folds_that_kept(cohort.schema, crossing) if selects else None,
         rows_removed=None if options.cleaning == "none" else sum(row.removed for row in review.rows),
         rows_removed_by_fold=[len(np.unique(each.numbers[each.removed])) for each in cleanings] or None,
-        notices=[*cohort.notices, *_time_limit_notices(crossing, curves)],
+        notices=[*cohort.notices, *_time_limit_notices(crossing, served, curves)],
         provenance=_provenance(options, crossing, started),
     )
     bundle = Bundle(manifest.with_gaps(found.gaps), found.graph).to_bytes()
-    return Trained(bundle, record, scored, review, digests_of(cohort.rows.values))
+    return Trained(bundle, record, scored, review, digests_of(rows.values))
 
 
-def _held_out_scores(outcome: Outcome, crossing: Crossing, blend: Blend, seed: int) -> tuple[Scored, Integers]:
-    """And the parts that the blend was cross-fitted over."""
+def _held_out_scores(outcome: Outcome, crossing: Crossing, by_fold: list[Floats], seed: int) -> tuple[Scored, Integers]:
+    """And the parts that the blend was cross-fitted over. `by_fold` has each fold's probabilities for the same rows."""
     unseen, is_crossed = crossing.unseen, crossing.splitter.tests_every_row
     parts = crossing.fold_of_row if is_crossed else assign_parts(unseen.strata, unseen.groups, FOLDS, seed)
-    probabilities = cross_fitted(outcome, crossing.scores, unseen.labels, parts, crossing.shares)
+    probabilities = np.empty((len(unseen), by_fold[0].shape[1]))
+    for held in (parts == part for part in np.unique(parts)):
+        probabilities[held] = outcome.probabilities(crossing.blend(~held), crossing.scores[:, held])
     scored = Scored(unseen.numbers, unseen.labels, unseen.groups, probabilities)
     scored = with_cross_fitted_intervals(outcome, scored, parts)
     if not is_crossed:
         return scored, parts
-    unblanked = crossing.probe_answers[:, :, : len(crossing.probe) // 2]
-    by_fold = np.array([outcome.of_interest(outcome.probabilities(blend, answers)) for answers in unblanked])
-    return replace(scored, folds=parts, widening=widening_for(by_fold)), parts
+    return replace(scored, folds=parts, widening=widening_for(np.array(list(map(outcome.of_interest, by_fold))))), parts
+
+
+def _stability(outcome: Outcome, by_fold: list[Floats]) -> Stability | None:
+    predictions = np.array([np.concatenate(list(outcome.predicted(each).values())) for each in by_fold])
+    return stability_of(predictions, are_chances=outcome.linear_form.ratio is not None) if len(by_fold) > 1 else None
 
 
 def _cleanings(crossing: Crossing) -> list[Cleaning]:
@@ -143,8 +163,9 @@ def _provenance(options: TrainingOptions, crossing: Crossing, started: float) ->
     )
 
 
-def _time_limit_notices(crossing: Crossing, curves: list[LearningCurve]) -> list[Notice]:
+def _time_limit_notices(crossing: Crossing, served: Served, curves: list[LearningCurve]) -> list[Notice]:
     message = "The time limit cut training short. This is the best model so far, and a rerun may differ."
     if sampled := [len(fold.rows) for fold in crossing.folds if fold.is_sample]:
         message += f" Each fold trained on a sample of about {sampled[0]:,} rows."
-    return [Notice(code="time_limit", message=message)] if sampled or any(c.hit_time_limit for c in curves) else []
+    was_cut_short = sampled or served.was_cut_short or any(curve.hit_time_limit for curve in curves)
+    return [Notice(code="time_limit", message=message)] if was_cut_short else []

@@ -6,14 +6,21 @@ from ml.catalogue import LearnerName
 from ml.cohort.cohort import RowFlow
 from ml.cohort.schema import Schema
 from ml.cohort.study import Study
+from ml.equation.printed import Regression
 from ml.evaluation.comparison import Comparison
+from ml.evaluation.effects import Effect
 from ml.evaluation.importance import Importance
 from ml.evaluation.label_review import LabelReview
+from ml.evaluation.paired import Paired
 from ml.evaluation.population import Characteristic
+from ml.evaluation.revision import Revised
+from ml.evaluation.stability import Stability
+from ml.evaluation.table_one import TableOne
 from ml.evaluation.travel import LatestFigures, SiteFigures
 from ml.learners.history import History
 from ml.learners.recipe import Recipe
 from ml.messages import Notice
+from ml.metrics.bootstrap import Estimate
 from ml.metrics.sample_size import SampleSize
 from ml.model.gaps import Gaps
 from ml.options import TrainingOptions
@@ -38,6 +45,11 @@ class Provenance(Frozen):
     seconds: float
 
 
+class Size(Frozen):
+    features: int
+    metrics: dict[str, Estimate]
+
+
 class Record(Frozen):
     """The account of a trained model. It holds no patient's row."""
 
@@ -57,7 +69,17 @@ class Record(Frozen):
     comparison: Comparison | None
     sample_size: SampleSize
     population: list[Characteristic]
+    table_one: TableOne | None = None
     importance: list[Importance]
+    effects: list[Effect] = []
+    """Of the leading features."""
+    stability: Stability | None = None
+    comparisons: list[Paired] = []
+    """With each column of `compare_with`."""
+    regression: Regression | None = None
+    by_size: list[Size] = []
+    """With `max_features`: the figures of a regression on so many features, chosen inside each fold."""
+    revised: Revised | None = None
     learning_curves: list[LearningCurve]
     selected_features: dict[str, int] | None
     """With feature selection, how many folds kept each feature."""

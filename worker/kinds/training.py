@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 from app.audit import service as audit
 from app.core.settings import Settings
 from app.datasets import service as datasets
+from app.datasets.revisions import original_of
 from app.datasets.tables import Dataset
 from app.jobs.requests import TrainingRequest
 from app.jobs.tables import Job
@@ -13,16 +14,14 @@ from app.registry import service as registry
 from app.registry.records import VersionRecord
 from app.registry.tables import ModelVersion
 from ml import stored
-from ml.evaluation.external import ValidationSpec
 from ml.training.result import Trained
 from worker.orders import TrainingOrder
 
 
 def order(session: Session, job: Job, settings: Settings) -> TrainingOrder:
     table = datasets.stored_table(session, job.dataset_id)
-    return TrainingOrder(
-        job.id, table, stored.read(TrainingRequest, "request", job.instructions or {}), settings.limits
-    )
+    request = stored.read(TrainingRequest, "request", job.instructions or {})
+    return TrainingOrder(job.id, table, request, settings.limits, original_of(session, job.dataset_id))
 
 
 def contents(trained: Trained) -> list[bytes]:
@@ -44,13 +43,7 @@ def store(session: Session, job: Job, trained: Trained, scored_id: str, bundle_i
         label_review=trained.label_review.model_dump(),
     )
     registry.register(session, version, record, actor=job.created_by)
-    # A feature keeps its corrections in the schema, but the outcome's columns are read afresh each time.
-    of_outcome = {
-        name: each.model_copy(update={"missing": []})
-        for name, each in request.columns.items()
-        if name in request.outcome_columns
-    }
-    lineage.record(session, version, ValidationSpec(group=request.group, columns=of_outcome), trained.digests)
+    lineage.record(session, version, request.reading, trained.digests)
     job.version = version.version
     audit.record(
         session, audit.entry(job.created_by, "register", subject=job.id, model=version.name, version=version.version)

@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from app.core.settings import Settings
 from app.datasets import service as datasets
+from app.datasets.revisions import revision_of
 from app.datasets.tables import Dataset
 from app.db import blobs
 from app.jobs.requests import ValidationRequest
@@ -12,6 +13,8 @@ from app.registry import lineage
 from app.registry import service as registry
 from app.registry.records import ValidationSummary
 from app.registry.tables import Validation
+from ml.evaluation.revision import Changes
+from ml.messages import Notice
 from worker.orders import Validated, ValidationOrder
 
 
@@ -33,7 +36,11 @@ def contents(validated: Validated) -> list[bytes]:
 
 def store(session: Session, job: Job, validated: Validated, scored_id: str) -> None:
     dataset = session.get_one(Dataset, job.dataset_id)
-    metrics = validated.validation.performance.metrics
+    validation, metrics = validated.validation, validated.validation.performance.metrics
+    if (revision := revision_of(dataset)) and revision.changes != Changes():
+        message = "This table's labels were revised after seeing a model's doubts, which flatters any model like it."
+        notices = [Notice(code="revised_labels", message=message), *validation.notices]
+        validation = validation.model_copy(update={"notices": notices})
     session.add(
         Validation(
             id=job.id,
@@ -42,7 +49,7 @@ def store(session: Session, job: Job, validated: Validated, scored_id: str) -> N
             summary=ValidationSummary(
                 dataset_name=dataset.name, dataset_sha256=dataset.sha256, metrics=metrics
             ).model_dump(),
-            record=validated.validation.model_dump(),
+            record=validation.model_dump(),
             scored_id=scored_id,
         )
     )

@@ -7,6 +7,7 @@ import numpy as np
 from ml.metrics.bootstrap import estimate, resample, resamples_for, wilson
 from ml.metrics.intervals import share, spanning
 from ml.metrics.one_class import GRID, RISK_BINS, THRESHOLDS, OneClass
+from ml.metrics.smoothing import SmoothCalibration
 from ml.outcomes.classes.decision import Decision
 from ml.outcomes.classes.figures import Scorer
 from ml.outcomes.classes.intervals import Intervals
@@ -62,11 +63,14 @@ def _curves(own: OneClass, scored: Scored, resamples: int) -> Curves:
     bins = [own.bins == at for at in range(own.bins.max() + 1)]
     mean_risks = np.array([own.risks[rows].mean() for rows in bins])
     calibration = Curve.of(mean_risks, [share(is_event, rows, scored.groups) for rows in bins])
+    smooth = SmoothCalibration(own.events, own.risks, are_chances=True)
+    within_bounds = [point and spanning(point, point) for point in resample(smooth, scored.groups, resamples)]
     with_outcome, without = (np.histogram(own.risks[rows], RISK_BINS, (0, 1))[0] for rows in (is_event, ~is_event))
     return Curves(
         roc=roc,
         precision_recall=precision,
         calibration=calibration,
+        smooth_calibration=Curve.of(smooth.points, within_bounds),
         net_benefit=benefit,
         net_benefit_of_treating_all=own.net_benefit_of_treating_all().round(5).tolist(),
         risks_with_outcome=with_outcome.tolist(),

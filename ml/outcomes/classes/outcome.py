@@ -24,9 +24,10 @@ from ml.outcomes.classes.event import adverse_among
 from ml.outcomes.classes.figures import Scorer
 from ml.outcomes.classes.intervals import Intervals
 from ml.outcomes.families.softmax import Softmax
+from ml.outcomes.linear import Constants, LinearForm
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
-from ml.outcomes.spec import OutcomeSpec
+from ml.outcomes.spec import OutcomeSpec, not_for_this_outcome
 from ml.tables.table import Table
 from ml.types import Flags, Floats, Integers, Labels
 
@@ -180,6 +181,48 @@ class Classes(Outcome):
     def calibrate(self, by_learner: Floats, labels: Labels, shares: Sequence[float], prior: Prior) -> Blend:
         return calibration.fit_blend(by_learner, labels, shares, prior)
 
+    @property
+    def _events(self) -> list[int]:
+        """Of two classes, the second stands for the event where nothing says which it is."""
+        return self.decision.reported[-1:] if len(self.classes) == 2 else self.decision.reported
+
+    def predicted(self, probabilities: Floats) -> dict[str, Floats]:
+        return {f"Risk of {self.classes[at]}": probabilities[:, at] for at in self._events}
+
+    @property
+    def linear_form(self) -> LinearForm:
+        reference = 1 - self._events[0] if len(self.classes) == 2 else self.decision.healthy or 0
+        others = [at for at in range(len(self.classes)) if at != reference]
+        return LinearForm(
+            parts=[self.classes[at] for at in others],
+            spread=np.eye(len(self.classes))[others].tolist(),
+            ratio="odds ratio",
+            scored_parts=len(others),
+            rule=f"The risk of {quote(self.classes[others[0]])} is 1 / (1 + exp(−predictor))."
+            if len(others) == 1
+            else f"A class's odds against {quote(self.classes[reference])} are the exponential of its predictor. Its "
+            "probability is those odds over 1 plus the sum of all the odds.",
+        )
+
+    def constants(self, form: LinearForm, part: int, bias: Floats, centre: float) -> Constants:
+        return Constants(intercept=bias @ form.spread[part] - bias[_reference(form)])
+
+    def read_off(self, probabilities: Floats, form: LinearForm, part: int) -> dict[str, Floats]:
+        if len(form.parts) == 1:
+            return self.predicted(probabilities)
+        name = f"Odds against {self.classes[_reference(form)]}"
+        return {name: probabilities @ form.spread[part] / probabilities[:, _reference(form)]}
+
+    def from_chances(self, chances: Floats) -> Floats | None:
+        if len(self.classes) > 2:
+            return None
+        return np.where(np.arange(2) == self._events[0], chances[:, None], 1 - chances[:, None])
+
+    def adopting(self, threshold: float, positive_class: str | None) -> Self:
+        if len(self.classes) > 2:
+            raise not_for_this_outcome("threshold", "of three classes or more a patient is given the likeliest")
+        return self.as_asked(threshold, positive_class)
+
     def as_asked(self, threshold: float | None, positive_class: str | None) -> Self:
         event = self.positive_class if positive_class is None else positive_class
         can_change = len(self.classes) == 2 and event in self.classes and self.threshold is None
@@ -243,3 +286,7 @@ class Classes(Outcome):
 
     def result_cells(self, answer: Mapping[str, Any]) -> list[str | float]:
         return [answer["label"] or "", *answer["probabilities"].values(), "; ".join(answer["prediction_set"])]
+
+
+def _reference(form: LinearForm) -> int:
+    return int(np.sum(form.spread, axis=0).argmin())

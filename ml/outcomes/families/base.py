@@ -51,7 +51,9 @@ class Linked(Family):
 
     def blended(self, blend: Blend, by_learner: Floats) -> Floats:
         """(learners, rows, width) -> (rows, width)"""
-        mixed, _ = self.link(np.tensordot(blend.weights, self.natural(by_learner), 1))
+        mixed = by_learner[0]  # One learner's scores need no mixing, and so no bounds.
+        if len(by_learner) > 1:
+            mixed, _ = self.link(np.tensordot(blend.weights, self.natural(by_learner), 1))
         return np.asarray(blend.slope * mixed + blend.bias)
 
     def fit_blend(self, by_learner: Floats, targets: Labels, shares: Sequence[float], prior: Prior) -> Blend:

@@ -11,6 +11,8 @@ from ml.types import Floats, Labels
 
 LEAST, MOST = -16.0, 3.0
 _TREND, _BEND = 0.5, 0.25  # How readily an effect changes over time, beside 1 for its mean.
+_FARTHEST = 30.0  # For a prediction, which an equation must match even for an extreme patient.
+_LEAST_STEP = 1e-5
 _STRAY_EVENTS = 0.1  # So that an interval in which none was seen is not ruled out.
 
 
@@ -55,6 +57,16 @@ class Hazards(Linked):
                 break
         return np.asarray(baseline)
 
+    def breslow(self, effects: Floats, times: Floats, causes: Labels) -> Floats:
+        """(width,): the same by Breslow's estimate, on the times as they are."""
+        order, baseline = np.argsort(times, kind="stable"), []
+        times, causes, interval = times[order], causes[order], np.searchsorted(self.edges, times[order])
+        for cause, own in enumerate(effects[order, :: self.intervals].T, start=1):
+            at_risk = np.exp((own - own.mean()).clip(-50, 50))[::-1].cumsum()[::-1][np.searchsorted(times, times)]
+            steps = np.bincount(interval, (causes == cause) / at_risk, self.intervals)[: self.intervals]
+            baseline.append(np.log(steps.clip(min=_LEAST_STEP)) - own.mean())
+        return np.concatenate(baseline)
+
     def natural(self, scores: Floats) -> Floats:
         return np.asarray(np.exp(scores.clip(LEAST, MOST)))
 
@@ -73,9 +85,9 @@ class Hazards(Linked):
 
     def incidence(self, scores: Floats) -> Floats:
         """Each cause's risk by the end of each interval, laid out as the scores are."""
-        hazards = self._by_cause(self.natural(scores))
+        hazards = self._by_cause(np.exp(scores.clip(-_FARTHEST, _FARTHEST)))
         whole = hazards.sum(axis=1, keepdims=True)
-        entering = np.exp(whole - whole.cumsum(axis=2))
+        entering = np.exp(-np.insert(whole[..., :-1], 0, 0, axis=2).cumsum(axis=2))
         steps = entering * -np.expm1(-whole) * hazards / whole
         return np.asarray(steps.cumsum(axis=2) * (1 - 1e-12)).reshape(-1, self.width)  # Rounding may not pass 1.
 

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from ml.cells import lists, words
 from ml.columns.choices import freeze_choices
@@ -29,11 +29,12 @@ from ml.outcomes.base import (
     Outcome,
     Statement,
 )
-from ml.outcomes.blend import Blend, Prior
+from ml.outcomes.blend import LOG_FLOOR, Blend, Prior
 from ml.outcomes.classes import questions
 from ml.outcomes.classes.reading import FEWEST_ROWS, check_correction
 from ml.outcomes.families.chances import Chances
 from ml.outcomes.labels import measuring
+from ml.outcomes.linear import Constants, LinearForm
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.outcomes.spec import OutcomeSpec
@@ -183,6 +184,26 @@ class SeveralLabels(Outcome):
 
     def losses(self, probabilities: Floats, labels: Labels) -> Floats:
         return measuring.log_losses(probabilities, labels)
+
+    def predicted(self, probabilities: Floats) -> dict[str, Floats]:
+        return {f"Chance of {name}": own for name, own in zip(self.names, probabilities.T, strict=True)}
+
+    @property
+    def linear_form(self) -> LinearForm:
+        return LinearForm(
+            parts=self.names,
+            spread=np.eye(self.width).tolist(),
+            ratio="odds ratio",
+            scored_parts=self.width,
+            rule="A label's chance is 1 / (1 + exp(−predictor)), kept the least value away from 0 and from 1.",
+            least=expit(LOG_FLOOR),
+        )
+
+    def constants(self, form: LinearForm, part: int, bias: Floats, centre: float) -> Constants:
+        return Constants(intercept=bias[part])
+
+    def read_off(self, probabilities: Floats, form: LinearForm, part: int) -> dict[str, Floats]:
+        return dict([list(self.predicted(probabilities).items())[part]])
 
     def as_asked(self, threshold: float | None, positive_class: str | None) -> Self:
         return super().as_asked(None, positive_class).model_copy(update={"threshold": threshold or self.threshold})

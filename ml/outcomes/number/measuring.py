@@ -6,6 +6,7 @@ from ml.metrics.bootstrap import Estimate, estimate, ratio, resample, resamples_
 from ml.metrics.concordance import Concordance
 from ml.metrics.intervals import share, spanning, widened
 from ml.metrics.one_class import equal_bins
+from ml.metrics.smoothing import SmoothCalibration
 from ml.outcomes.performance import Curve, ErrorCurves, Performance
 from ml.outcomes.scored import Scored
 from ml.types import Floats
@@ -77,7 +78,9 @@ def _curves(scored: Scored, resamples: int) -> ErrorCurves:
         coverage = Curve.of(
             [widths[own].mean() for own in alike], [share(is_held, own, scored.groups) for own in alike]
         )
+    smooth = SmoothCalibration(observed, predicted, are_chances=False)
     return ErrorCurves(
+        smooth_calibration=Curve.of(smooth.points, resample(smooth, scored.groups, resamples)),
         calibration=Curve.of(centres, means),
         residuals=Curve(x=centres.tolist(), y=middle, low=low, high=high),
         residual_edges=edges.tolist(),

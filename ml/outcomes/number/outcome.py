@@ -15,6 +15,7 @@ from ml.metrics.sample_size import SampleSize, riley_criteria_for_a_number
 from ml.outcomes.base import NO_OUTCOME, Corrections, Cutoffs, Figures, Headline, Observed, Outcome, Statement
 from ml.outcomes.blend import Blend, Prior
 from ml.outcomes.families.normal import Normal
+from ml.outcomes.linear import Constants, LinearForm
 from ml.outcomes.number import measuring
 from ml.outcomes.performance import Performance
 from ml.outcomes.quantities import read_quantities
@@ -107,7 +108,11 @@ class Number(Outcome):
 
     @property
     def stratum_names(self) -> list[str]:
-        return [f"part {place + 1}" for place in range(len(self.quartiles) + 1)]
+        return (
+            [*(f"up to {edge:.6g}" for edge in self.quartiles), f"over {max(self.quartiles):.6g}"]
+            if self.quartiles
+            else ["all"]
+        )
 
     def strata(self, labels: Labels) -> Integers:
         return np.where(np.isnan(labels), NO_OUTCOME, np.searchsorted(self.quartiles, labels))
@@ -137,9 +142,34 @@ class Number(Outcome):
     def probabilities(self, blend: Blend, by_learner: Floats) -> Floats:
         """The value, its spread, and the value before it was kept from running too low, for recalibrating."""
         mean, spread = (self.family.blended(blend, by_learner) * self.standard_deviation + [self.mean, 0]).T
-        # Where the values pile up near zero, a straight line would run below them all.
-        is_skewed = 0 <= self.span[0] < self.standard_deviation
-        return np.column_stack([mean.clip(min=self.span[0] if is_skewed else self._floor), spread, mean])
+        return np.column_stack([mean.clip(min=self._least), spread, mean])
+
+    @property
+    def _least(self) -> float:
+        """Where the values pile up near zero, a straight line would run below them all."""
+        return self.span[0] if 0 <= self.span[0] < self.standard_deviation else self._floor
+
+    def predicted(self, probabilities: Floats) -> dict[str, Floats]:
+        return {f"Predicted {self.target}": probabilities[:, 0]}
+
+    @property
+    def linear_form(self) -> LinearForm:
+        is_bounded = np.isfinite(self._least)
+        return LinearForm(
+            parts=[self.target],
+            spread=[[1 / self.standard_deviation, 0]],
+            ratio=None,
+            scored_parts=1,
+            rule=f"The value is the predictor{', or the least value if that is more' if is_bounded else ''}. "
+            "Its interval comes from a second model, which is in the bundle.",
+            least=self._least if is_bounded else None,
+        )
+
+    def constants(self, form: LinearForm, part: int, bias: Floats, centre: float) -> Constants:
+        return Constants(intercept=self.mean + self.standard_deviation * bias[0])
+
+    def informative_rows(self, labels: Labels) -> float:
+        return len(labels)
 
     def of_interest(self, probabilities: Floats) -> Floats:
         return probabilities[:, :1]

@@ -19,6 +19,7 @@ from ml.outcomes.blend import Blend, Prior, normalised
 from ml.outcomes.classes import questions, reading
 from ml.outcomes.classes.outcome import Classes
 from ml.outcomes.families.chances import Chances
+from ml.outcomes.linear import Constants, Cut, LinearForm
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.outcomes.spec import OrderedDefinition, OutcomeSpec
@@ -74,14 +75,41 @@ class Ordered(Classes):
     def scores_of(self, probabilities: Floats) -> Floats:
         return np.asarray(logit(_reaching(probabilities)))
 
+    @property
+    def _cut_names(self) -> list[str]:
+        return [f"{name} or above" for name in self.classes[1:]]
+
+    def predicted(self, probabilities: Floats) -> dict[str, Floats]:
+        return {f"Risk of {name}": own for name, own in zip(self._cut_names, _reaching(probabilities).T, strict=True)}
+
+    @property
+    def linear_form(self) -> LinearForm:
+        return LinearForm(
+            parts=["a higher grade"],
+            spread=[[1] * self.width],
+            ratio="odds ratio",
+            scored_parts=1,
+            rule="With a cut's own intercept, the chance of reaching it is 1 / (1 + exp(−predictor)). A grade's "
+            "probability is the step from its cut to the next, or the least value if that is more. All are then "
+            "scaled to add up to 1.",
+            least=_LEAST_CHANCE,
+        )
+
+    def constants(self, form: LinearForm, part: int, bias: Floats, centre: float) -> Constants:
+        cuts = [Cut(of=name, intercept=own) for name, own in zip(self._cut_names, bias.tolist(), strict=True)]
+        return Constants(intercept=cuts[0].intercept, cuts=cuts)
+
+    def informative_rows(self, labels: Labels) -> float:
+        """Whitehead's effective sample size, on the scale of the events of two even classes."""
+        return float(len(labels) * (1 - ((np.bincount(labels) / len(labels)) ** 3).sum()) * 2 / 3)
+
     def measure(self, scored: Scored, *, with_curves: bool = True, resamples: int | None = None) -> Performance:
         resamples = resamples or resamples_for(len(scored.labels), 2 * self.width + 1)
         as_classes, cuts = super().measure(scored, with_curves=with_curves, resamples=resamples), self._cuts(scored)
         errors = np.square(cuts.probabilities - cuts.labels).mean(axis=1)
         ranked = estimate(lambda weights: {"": errors @ weights / weights.sum(axis=0)}, scored.groups, resamples)[""]
-        names = [f"{name} or above" for name in self.classes[1:]]
         by_cut = questions.measure_questions(
-            cuts, names, self.threshold or 0.5, with_curves=with_curves, resamples=resamples
+            cuts, self._cut_names, self.threshold or 0.5, with_curves=with_curves, resamples=resamples
         )
         metrics = as_classes.metrics | {"ranked_probability_score": widened(ranked, scored.widening)}
         return as_classes.model_copy(update={"metrics": metrics, "by_cut": by_cut})

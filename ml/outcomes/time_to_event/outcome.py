@@ -21,6 +21,7 @@ from ml.outcomes.blend import Blend, Prior
 from ml.outcomes.classes.event import healthy_among
 from ml.outcomes.classes.reading import FEWEST_ROWS, check_correction
 from ml.outcomes.families.hazards import Hazards
+from ml.outcomes.linear import Baseline, Constants, LinearForm
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
 from ml.outcomes.spec import OutcomeSpec, TimeToEventDefinition
@@ -32,6 +33,12 @@ from ml.types import Flags, Floats, Integers, Labels
 _ROLES = {"censored": CENSORED, "event": EVENT, "competing": COMPETING}
 _NO_TIME = -3  # What a withheld text means, beside those roles and NO_OUTCOME.
 _TIMES_AS_LONG = 5  # A table whose typical follow-up is so much longer or shorter is in another unit.
+_RULE = "The risk by a time is 1 − survival ^ exp(predictor), with the baseline's survival at that time."
+_COMPETING_RULE = (
+    "From one time of the baseline to the next, a cause's hazard is the rise in its cumulative hazard times "
+    "exp(predictor). With h for the event's and H for both causes', the risk rises by S (1 − exp(−H)) h / H, where S "
+    "is exp(−the sum of the earlier H)."
+)
 
 
 class TimeToEvent(Outcome):
@@ -277,6 +284,36 @@ class TimeToEvent(Outcome):
 
     def of_interest(self, probabilities: Floats) -> Floats:
         return probabilities[:, [self.grid.index(horizon) for horizon in self.horizons]]
+
+    def predicted(self, probabilities: Floats) -> dict[str, Floats]:
+        risks = zip(self.horizons, self.of_interest(probabilities).T, strict=True)
+        return {f"Risk by {self.spelt(horizon)}": own for horizon, own in risks}
+
+    def from_chances(self, chances: Floats) -> Floats | None:
+        return np.tile(chances[:, None], self.width) if len(self.horizons) == 1 else None
+
+    @property
+    def linear_form(self) -> LinearForm:
+        causes = ["the event", "a competing event"][: self.family.causes]
+        return LinearForm(
+            parts=causes,
+            spread=np.repeat(np.eye(len(causes)), len(self.grid), axis=1).tolist(),
+            ratio="hazard ratio",
+            scored_parts=1,
+            rule=_COMPETING_RULE if self.has_competing else _RULE,
+        )
+
+    def constants(self, form: LinearForm, part: int, bias: Floats, centre: float) -> Constants:
+        """The predictor is 0 for the mean patient, whose baseline is then of a size that can be printed."""
+        hazards = np.exp(bias.reshape(self.family.causes, -1)[part] + centre).cumsum().tolist()
+        baseline = [
+            Baseline(time=time, cumulative_hazard=hazard, survival=math.exp(-hazard))
+            for time, hazard in zip(self.grid, hazards, strict=True)
+        ]
+        return Constants(intercept=-centre, baseline=baseline)
+
+    def informative_rows(self, labels: Labels) -> float:
+        return float((labels[:, 1] == EVENT).sum())
 
     def measure(self, scored: Scored, *, with_curves: bool = True, resamples: int | None = None) -> Performance:
         each = {self.spelt(horizon): self._at(horizon, scored) for horizon in self.horizons}

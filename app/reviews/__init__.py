@@ -1,0 +1,1 @@
+"""Reviewing a version's doubtful labels, which ends in a new dataset."""
