@@ -7,8 +7,14 @@ import pandas
 
 from benchmarks import tables
 from benchmarks.runs import print_table
+from ml.cohort.building import build_cohort
+from ml.cohort.spec import CohortSpec
+from ml.equation.printed import equation_of
 from ml.metrics.follow_up import FollowUp
+from ml.options import TrainingOptions
 from ml.outcomes.time_to_event.figures import AtHorizon
+from ml.tables.reading import read_table
+from ml.training.pipeline import train_model
 
 YEARS = 5
 # McLernon and others (2023), without and with the progesterone receptor, and van Geloven and others (2022).
@@ -55,6 +61,11 @@ PUBLISHED = {
         "e90": "0.0524",
     },
 }
+COEFFICIENTS = {
+    "McLernon, basic": [0.34184, 0.57355, 0.30397, -0.81117, 0.36171],
+    "McLernon, with pgr": [0.3204, 0.5542, 0.3050, -0.8198, 0.3052, -0.0029, 0.0127],
+    "van Geloven, both causes": [0.0153, 0.2510, 0.5090, 0.6433, 0.1118, 0.2361, 0.1860, 0.2396],
+}
 
 
 def measure(file: Path, column: str, threshold: float) -> dict[str, float]:
@@ -77,8 +88,43 @@ def measure(file: Path, column: str, threshold: float) -> dict[str, float]:
     return {name: float(value) for name, value in figures.items()}
 
 
+def cox_models(folder: Path) -> list[tuple[object, ...]]:
+    """The authors' own Cox models, through a job. Its three knots fall where theirs do."""
+    rotterdam = pandas.read_csv(folder / "rotterdam.csv")
+    years = rotterdam.rfstime / 365.25
+    basic = {
+        "size": rotterdam["size"],
+        "nodes": rotterdam.nodes.clip(upper=19),
+        "grade 3": (rotterdam.grade == 3) * 1,
+        "years": years.clip(upper=YEARS),
+        "status": rotterdam.rfs * (years <= YEARS),
+    }
+    of_one_event = {"kind": "time_to_event", "time": "years", "event": ["1"], "censored": ["0"], "horizons": [YEARS]}
+    competing = pandas.read_csv(folder / "breast_cr_development.csv")
+    jobs = [
+        (pandas.DataFrame(basic), of_one_event, True),
+        (pandas.DataFrame(basic | {"pgr": rotterdam.pgr.clip(upper=1360)}), of_one_event, True),
+        (
+            competing[["age", "size", "ncat", "hr_status", "years", "status"]],
+            of_one_event | {"competing": ["2"]},
+            False,
+        ),
+    ]
+    rows: list[tuple[object, ...]] = []
+    for (frame, outcome, splines), (name, published) in zip(jobs, COEFFICIENTS.items(), strict=True):
+        spec = CohortSpec(target="status", outcome=outcome, independent_rows=True)
+        cohort = build_cohort(read_table(frame.to_csv(index=False).encode()), spec)
+        record = train_model(cohort, TrainingOptions(model="cox", splines=splines, shrinkage=False)).record
+        ours = [
+            term.coefficient for each in equation_of(record.regression, record.table).predictors for term in each.terms
+        ]
+        rows.append((name, len(ours), f"{np.abs(np.subtract(ours, published)).max():.5f}"))
+    return rows
+
+
 def main() -> None:
     folder = tables.parser(__doc__).parse_args().data
+    print_table("Cox models", ["model", "coefficients", "largest gap"], cox_models(folder))
     for (file, column, threshold), published in PUBLISHED.items():
         ours, rows = measure(folder / file, column, threshold), []
         for name, printed in published.items():

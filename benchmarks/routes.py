@@ -17,10 +17,19 @@ from benchmarks.tables import to_csv
 from ml import synthetic
 from tests.harness.api import Api
 from tests.harness.deployment import Deployment
-from tests.synthetic import OUTCOMES, as_csv, of_kind
+from tests.synthetic import OUTCOMES, as_csv, clinic, of_kind
 
 ROWS = (700, 10_000)
 PATIENT = {"age": 58, "thirst": True, "night_sweats": True}
+FOR_A_PAPER = {
+    "Equation": ("equation", None),
+    "Against a version": ("evaluation?against=2", None),
+    "Word": ("report?format=docx", None),
+    "Figures": ("figures", None),
+    "Held-out rows": ("held-out-predictions", None),
+    "Revise": ("label-review", {"decisions": [{"row": 1, "exclude": True}]}),
+    "Adopt a threshold": ("threshold", {"threshold": 0.2}),
+}
 
 
 class Tour:
@@ -60,6 +69,8 @@ class Tour:
         call("A threshold", "GET", version + "/evaluation?threshold=0.2")
         call("A subgroup", "GET", version + "/evaluation?subgroup=thirst")
         call("The report", "GET", version + "/report")
+        call("The report for Word", "GET", version + "/report?format=docx")
+        call("Figures as files", "GET", version + "/figures")
         call("The report, with both", "GET", version + "/report?threshold=0.2&subgroup=thirst")
 
         self.elsewhere = api.upload(self.other)["id"]
@@ -138,6 +149,21 @@ def of_another_kind(api: Api, kind: str) -> list[str]:
     return [kind, *seconds]
 
 
+def for_a_paper(api: Api, kind: str) -> list[str]:
+    """Of a regression on 1,000 rows, with a score to compare with."""
+    columns = clinic(1_000) if kind == "classes" else of_kind(kind, 1_000)
+    table, name = as_csv(columns | {"score": [age // 10 for age in columns["age"]]}), f"paper-{kind}"
+    options = {"model": {"time_to_event": "cox", "number": "linear"}.get(kind, "logistic")}
+    for more in ({}, {"max_features": 2}):
+        api.train(table, name, outcome=OUTCOMES.get(kind), options=options | more, compare_with=["score"])
+    here, seconds = f"/v1/models/{name}/versions/1/", []
+    for path, body in FOR_A_PAPER.values():
+        started = time.monotonic()
+        response = api.post(here + path, json=body) if body else api.get(here + path)
+        seconds.append(f"{time.monotonic() - started:.2f}" if response.is_success else "refused")
+    return [kind, *seconds]
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Deployment(Path(folder)) as deployment:
         api = deployment.serve()
@@ -148,6 +174,8 @@ def main() -> None:
             tour.pages()
             tour.commands()
         by_kind = [of_another_kind(api, kind) for kind in OUTCOMES]
+        papers = [for_a_paper(api, kind) for kind in ("classes", *OUTCOMES)]
+    print_table("Seconds, for a paper", ["", *FOR_A_PAPER], papers)
     rows = ((what, *(f"{tour.seconds[what]:.2f}" for tour in tours)) for what in tours[0].seconds)
     print_table("Seconds", ["", *(f"{rows:,} rows" for rows in ROWS)], rows)
     header = ["", "Upload and job", "Load and explain", "Score a file", "A subgroup", "The report", "The page"]

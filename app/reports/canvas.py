@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import matplotlib
 from matplotlib import font_manager
@@ -14,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from PIL import Image
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
@@ -30,7 +32,6 @@ _WIDE_FONTS = re.compile(
     r"NotoSansCJK-Regular|wqy-|SourceHanSans.*Regular|DroidSansFallback|Arial Unicode|Hiragino Sans GB"
 )
 _CONSOLE = Console()
-_dots_an_inch = ContextVar[int | None]("dots_an_inch", default=None)
 
 matplotlib.rcParams.update(
     {
@@ -48,6 +49,15 @@ matplotlib.rcParams.update(
         "legend.fontsize": 8,
     }
 )
+
+
+class Medium(NamedTuple):
+    has_svg: bool
+    dots_an_inch: int | None = None  # Of a PNG.
+
+
+SCREEN, WORD, FILES = Medium(True), Medium(False, 200), Medium(True, 300)
+_medium = ContextVar("medium", default=SCREEN)
 
 Line = Mapping[str, str | float | None]  # Of a plot's numbers.
 
@@ -67,9 +77,11 @@ class Plot:
         return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def draw_pixels_too(dots_an_inch: int) -> None:
-    """From here on. Those need a font for Chinese, which matplotlib's own list misses if it was installed later."""
-    _dots_an_inch.set(dots_an_inch)
+def draw_for(medium: Medium) -> None:
+    """From here on. Pixels need a font for Chinese, which matplotlib's own list misses if it was installed later."""
+    _medium.set(medium)
+    if not medium.dots_an_inch:
+        return
     for path in sorted(filter(_WIDE_FONTS.search, font_manager.findSystemFonts()))[:1]:
         font_manager.fontManager.addfont(path)
         matplotlib.rcParams["font.family"] = ["sans-serif", font_manager.get_font(path).family_name]
@@ -153,12 +165,16 @@ def finish(axes: Axes, numbers: Sequence[Line] = (), title: str | None = None) -
     assert isinstance(figure, Figure)
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")  # A reader's browser has the fonts that this machine lacks.
-        FigureCanvasSVG(figure).print_svg(  # type: ignore[no-untyped-call]
-            svg, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
-        if dots := _dots_an_inch.get():
+        has_svg, dots = _medium.get()
+        if has_svg:
+            FigureCanvasSVG(figure).print_svg(  # type: ignore[no-untyped-call]
+                svg, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            )
+        if dots:
             figure.set_dpi(dots)
-            FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 1})  # type: ignore[no-untyped-call]
+            pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+            image = Image.frombuffer("RGBA", size, pixels).convert("RGB")  # Journals refuse transparency.
+            image.save(png, "PNG", dpi=(dots, dots), compress_level=1)
     lacks_glyphs = bool(dots) and any("Glyph" in str(each.message) for each in caught)
     title = title or axes.get_title("left").replace("\n", " ")
     return Plot(title, svg.getvalue(), numbers, figure.get_figwidth(), png.getvalue() or None, lacks_glyphs)

@@ -7,35 +7,34 @@ from functools import partial
 from app.core import templating
 from app.core.isolation import isolated
 from app.reports import figure_files, plots, plots_of_models, word
-from app.reports.canvas import Plot
+from app.reports.canvas import FILES, SCREEN, WORD, Medium, Plot
 from app.reports.evidence import Evidence
 
 _PROCESSES = 2
-_DOTS_IN_WORD, _DOTS_IN_FILES = 200, 300
 _TEMPLATES = templating.environment("app.reports")
 
 
-def render(evidence: Evidence, dots_an_inch: int | None = None) -> str:
-    return _TEMPLATES.get_template("report.html").render(evidence=evidence, plots=plot(evidence, dots_an_inch))
+def render(evidence: Evidence, medium: Medium = SCREEN) -> str:
+    return _TEMPLATES.get_template("report.html").render(evidence=evidence, plots=plot(evidence, medium))
 
 
 def for_word(evidence: Evidence) -> bytes:
-    html = render(evidence, _DOTS_IN_WORD)
+    html = render(evidence, WORD)
     return isolated(partial(word.from_html, html), len(html))
 
 
 def figures(evidence: Evidence) -> bytes:
-    return figure_files.zipped(plot(evidence, _DOTS_IN_FILES))
+    return figure_files.zipped(plot(evidence, FILES))
 
 
-def plot(evidence: Evidence, dots_an_inch: int | None = None) -> plots.Plots:
+def plot(evidence: Evidence, medium: Medium = SCREEN) -> plots.Plots:
     work = plots.work_for(evidence)
     lanes: list[list[int]] = [[] for _ in range(min(_PROCESSES, len(work)))]
     for at in sorted(range(len(work)), key=lambda at: -work[at].cost):
         min(lanes, key=lambda lane: sum(work[own].cost for own in lane)).append(at)
 
     def draw(lane: list[int]) -> dict[int, plots.Headed]:
-        return dict(zip(lane, isolated(partial(plots.draw, [work[at] for at in lane], dots_an_inch)), strict=True))
+        return dict(zip(lane, isolated(partial(plots.draw, [work[at] for at in lane], medium)), strict=True))
 
     with ThreadPoolExecutor(_PROCESSES) as threads:
         drawn = {at: headed for own in threads.map(draw, lanes) for at, headed in own.items()}

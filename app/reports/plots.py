@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from app.reports import plots_of_classes, plots_of_equations, plots_of_models, plots_of_numbers, plots_of_times
-from app.reports.canvas import Plot, draw_pixels_too
+from app.reports.canvas import Medium, Plot, draw_for
 from app.reports.evidence import MOST_PLOTTED, Evidence
 
 Headed = dict[str, list[Plot]]
@@ -53,7 +53,9 @@ def _of_equation(evidence: Evidence) -> Iterator[Work]:
     for each in equation.predictors[:MOST_PLOTTED]:
         size = 1 + len(each.contrasts) / 6
         if each.contrasts:
-            yield _work("forest", size, plots_of_equations.forest, each.contrasts, equation.ratio, heading=each.of)
+            yield _work(
+                "forest", size, plots_of_equations.forest, each.contrasts, equation.ratio, each.of, heading=each.of
+            )
         if each.nomogram:
             yield _work("nomogram", 2 * size, plots_of_equations.nomogram, each.nomogram, heading=each.of)
 
@@ -77,9 +79,8 @@ def _work(section: str, cost: float, draw: Callable[..., Plot | list[Plot]], *gi
     return Work(section, cost, partial(_headed, heading, partial(draw, *given)))
 
 
-def draw(work: Sequence[Work], dots_an_inch: int | None) -> list[Headed]:
-    if dots_an_inch:
-        draw_pixels_too(dots_an_inch)
+def draw(work: Sequence[Work], medium: Medium) -> list[Headed]:
+    draw_for(medium)
     return [each.draw() for each in work]
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,12 +22,14 @@ _RULER = 6.0  # Inches.
 _LINE = 0.14
 
 
-def forest(contrasts: Sequence[PrintedContrast], ratio: str | None) -> Plot:
+def forest(contrasts: Sequence[PrintedContrast], ratio: str | None, of: str) -> Plot:
     """Of very many, the largest."""
     sizes = [abs(np.log(each.value or 1e-300)) if ratio else abs(each.value) for each in contrasts]
     shown = [contrasts[at] for at in sorted(np.argsort(sizes)[-_MOST_CONTRASTS:])]
     measure = (ratio or "difference").capitalize()
-    title = f"{measure}s" + (f": the {len(shown)} largest of {len(contrasts)}" if len(shown) < len(contrasts) else "")
+    title = f"{measure}s for {of}" + (
+        f": the {len(shown)} largest of {len(contrasts)}" if len(shown) < len(contrasts) else ""
+    )
     names = [f"{each.variable}: {each.of} vs {each.against}" for each in shown]
     axes, places = named_rows(title, f"{measure}, with its 95% interval", names, 3.4, right=2.1)
     bounded = [(place, each.value, *each.interval) for place, each in zip(places, shown, strict=True) if each.interval]
@@ -46,52 +49,83 @@ def forest(contrasts: Sequence[PrintedContrast], ratio: str | None) -> Plot:
     numbers: list[Line] = []
     for place, each in zip(places, shown, strict=True):
         spelt = (
-            "{} ({} to {})".format(*map(significant, (each.value, *each.interval))) if each.interval else "no interval"
+            "{} ({} to {})".format(*map(_as_ratio if ratio else significant, (each.value, *each.interval)))
+            if each.interval
+            else "no interval"
         )
         axes.text(1.04, place, spelt, transform=axes.get_yaxis_transform(), va="center")
     for each in contrasts:
         ends = dict(zip(("low", "high"), each.interval or (None, None), strict=True))
         numbers.append(each.model_dump(exclude={"interval"}) | ends)
-    return finish(axes, numbers)
+    return finish(axes, numbers, f"{measure}s")
+
+
+def _as_ratio(value: float) -> str:
+    return f"{value:.2f}" if 0.1 <= value < 100 else significant(value)
+
+
+class _Label(NamedTuple):
+    x: float
+    y: float
+    text: str
+    side: str = "center"
+    colour: str = INK
 
 
 @dataclass
 class _Sheet:
     """What is to be drawn, in inches from the rulers' left and from the top."""
 
-    depth: float = 0.1
+    depth: float = 0.2
     strokes: list[tuple[tuple[float, float], tuple[float, float]]] = field(default_factory=list)
-    labels: list[tuple[float, float, str, str]] = field(default_factory=list)
+    labels: list[_Label] = field(default_factory=list)
     names: list[tuple[float, str]] = field(default_factory=list)
 
     def add(self, scale: Scale, low: float, high: float) -> None:
         def place(points: float) -> float:
             return _RULER * (points - low) / (high - low)
 
+        self.depth += _LINE * (scale.when_missing is not None)
         top, name = self.depth, wrapped(scale.name, 30)
-        runs = _runs(scale.ticks) if scale.is_continuous else [sorted(scale.ticks, key=lambda tick: tick.points)]
-        for at, run in enumerate(runs):
-            marks = [(place(tick.points), wrapped(tick.label, 22), INK) for tick in run]
-            gap = [] if at or scale.when_missing is None else [(place(scale.when_missing), "?", AMBER)]
-            self._ruler(marks, gap, may_skip=scale.is_continuous)
-        self.names.append((top, name))
-        self.depth = max(self.depth, top + _LINE * (name.count("\n") + 1)) + 0.16
+        if scale.when_missing is not None:
+            self.strokes.append(((place(scale.when_missing), top), (place(scale.when_missing), top - 0.04)))
+            self.labels.append(_Label(place(scale.when_missing), top - 0.17, "?", colour=AMBER))
+        for run in _runs(scale.ticks) if scale.is_continuous else [scale.ticks]:
+            marks = sorted((place(tick.points), wrapped(tick.label, 30)) for tick in run)
+            if marks:
+                self.strokes.append(((marks[0][0], self.depth), (marks[-1][0], self.depth)))
+                if scale.is_continuous:
+                    self._numbers(marks)
+                else:
+                    self._levels(marks)
+        self.names.append((top - _LINE / 2, name))
+        self.depth = max(self.depth, top + _LINE * (name.count("\n") + 1)) + 0.06
 
-    def _ruler(self, marks: list[tuple[float, str, str]], gap: list[tuple[float, str, str]], *, may_skip: bool) -> None:
-        """Labels that would collide go a line lower, unless they are a number's, whose neighbours say enough."""
-        line, taken = self.depth + _LINE / 2, list[tuple[int, float, float]]()
-        height = _LINE * max((label.count("\n") + 1 for _, label, _ in marks), default=1)
-        self.strokes += [((marks[0][0], line), (marks[-1][0], line))] if marks else []
-        for x, label, colour in [*marks[:1], *marks[:0:-1], *gap]:
-            left, right = x - inches_of([label]) / 2 - 0.03, x + inches_of([label]) / 2 + 0.03
-            blocked = {row for row, start, end in taken if start < right and left < end}
-            row = min(set(range(len(blocked) + 1)) - blocked)
-            is_shown = not (row and may_skip and colour == INK and (x, label) != marks[-1][:2])
-            self.strokes.append(((x, line), (x, line + 0.04 + is_shown * row * height)))
-            if is_shown:
-                taken.append((row, left, right))
-                self.labels.append((x, line + 0.06 + row * height, label, colour))
-        self.depth = line + 0.06 + height * (1 + max((row for row, *_ in taken), default=0))
+    def _numbers(self, marks: list[tuple[float, str]]) -> None:
+        """Both ends are labelled, and between them as many as there is room for."""
+        self.strokes += [((x, self.depth), (x, self.depth + 0.04)) for x, _ in marks]
+        shown = [marks[0]]
+        for mark in marks[1:-1]:
+            shown += [mark] * (_have_room(shown[-1], mark) and _have_room(mark, marks[-1]))
+        first, last = ("center", "center") if _have_room(marks[0], marks[-1]) else ("right", "left")
+        sides = [first, *["center"] * (len(shown) - 1), last]
+        for (x, text), side in zip([*shown, *marks[1:][-1:]], sides, strict=False):
+            self.labels.append(_Label(x + {"right": -0.03, "left": 0.03}.get(side, 0), self.depth + 0.06, text, side))
+        self.depth += 0.1 + _LINE
+
+    def _levels(self, marks: list[tuple[float, str]]) -> None:
+        """Where crowded they go down in steps, so that no line crosses a label."""
+        is_crowded, line, bottom = not all(starmap(_have_room, pairwise(marks))), self.depth, self.depth
+        for x, text in reversed(marks):
+            y = bottom if is_crowded else line
+            self.strokes.append(((x, line), (x, y + (0.14 if is_crowded else 0.04))))
+            self.labels.append(_Label(x + 0.04 * is_crowded, y + 0.06, text, "left" if is_crowded else "center"))
+            bottom = max(bottom, y + _LINE * (text.count("\n") + 1))
+        self.depth = bottom + 0.1
+
+
+def _have_room(first: tuple[float, str], second: tuple[float, str]) -> bool:
+    return second[0] - first[0] > (inches_of([first[1]]) + inches_of([second[1]])) / 2 + 0.05
 
 
 def _runs(ticks: list[Tick]) -> list[list[Tick]]:
@@ -122,15 +156,17 @@ def nomogram(given: Nomogram) -> Plot:
 
 
 def _drawn(sheet: _Sheet) -> Axes:
-    overhang = max(inches_of(label for _, _, label, _ in sheet.labels) / 2, 0.2)
-    left = 0.3 + inches_of(name for _, name in sheet.names) + overhang
-    size = (left + _RULER + overhang + 0.1, sheet.depth + 0.1)
+    reaches = [
+        (each.x, inches_of([each.text]), {"left": 0, "center": 0.5, "right": 1}[each.side]) for each in sheet.labels
+    ]
+    left = 0.3 + inches_of(name for _, name in sheet.names) - min(x - width * share for x, width, share in reaches)
+    size = (left + max(_RULER, *(x + width * (1 - share) for x, width, share in reaches)) + 0.1, sheet.depth + 0.1)
     axes = add_axes(Figure(size), (0, 0, *size))
     axes.set(xlim=(-left, size[0] - left), ylim=(size[1], 0))
     axes.set_axis_off()
     axes.add_collection(LineCollection(sheet.strokes, color=TEAL, linewidth=0.9))
-    for x, y, label, colour in sheet.labels:
-        axes.text(x, y, label, ha="center", va="top", fontsize=8, color=colour)
+    for x, y, label, side, colour in sheet.labels:
+        axes.text(x, y, label, ha=side, va="top", fontsize=8, color=colour)
     for y, name in sheet.names:
         axes.text(0.1 - left, y, name, va="top")
     return axes

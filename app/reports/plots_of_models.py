@@ -96,13 +96,17 @@ def of_effects(effects: Sequence[Effect]) -> Plot:
     titles, key = [wrapped(each.feature, 26) for each in effects], [" " + wrapped(name, 40) for name in series]
     levels = [[wrapped(level, 20) for level in each.levels] if each.values is None else [] for each in effects]
     are_crowded = [len(own) * inches_of(own) > 1.9 for own in levels]
-    below = 0.5 + max(0.75 * inches_of(own) * is_crowded for own, is_crowded in zip(levels, are_crowded, strict=True))
-    above = 0.15 + 0.16 * max(title.count("\n") + 1 for title in titles)
-    across, down, step = min(len(effects), _EFFECTS_ACROSS), -(-len(effects) // _EFFECTS_ACROSS), below + 1.6 + above
+    across = min(len(effects), _EFFECTS_ACROSS)
+    bottoms, height = [0.0] * len(effects), 0.0
+    for first in reversed(range(0, len(effects), across)):
+        row = range(first, min(first + across, len(effects)))
+        height += 0.5 + max(0.75 * inches_of(levels[at]) * are_crowded[at] for at in row)
+        bottoms[row.start : row.stop] = [height] * len(row)
+        height += 1.75 + 0.16 * max(titles[at].count("\n") + 1 for at in row)
     head = 0.15 + 0.17 * -(-len(key) // 3) * max(name.count("\n") + 1 for name in key)
-    figure, numbers = Figure((max(0.75 + 2.3 * across, 3.2 * min(len(key), 3)), down * step + head)), list[Line]()
+    figure, numbers = Figure((max(0.75 + 2.3 * across, 3.2 * min(len(key), 3)), height + head)), list[Line]()
     for at, effect in enumerate(effects):
-        axes = add_axes(figure, (0.8 + 2.3 * (at % across), (down - 1 - at // across) * step + below, 2.0, 1.6))
+        axes = add_axes(figure, (0.8 + 2.3 * (at % across), bottoms[at], 2.0, 1.6))
         axes.set_title(titles[at], y=1, fontsize=9)
         places = effect.values or list(range(len(effect.levels)))
         for name, label, colour in zip(series, key, COLOURS, strict=False):

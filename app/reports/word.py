@@ -12,6 +12,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Mm, Pt, RGBColor
 from lxml import html
+from rich.cells import cell_len
 
 Element = html.HtmlElement
 
@@ -70,22 +71,20 @@ def _add(document: Document, element: Element) -> None:
 
 def _add_pictures(document: Document, images: list[Element]) -> None:
     """Up to three across."""
-    paragraph, most = document.add_paragraph(), _TEXT_INCHES / min(max(len(images), 1), 3) - 0.02
+    paragraph, most = document.add_paragraph(), 0.98 * _TEXT_INCHES / min(max(len(images), 1), 3)
     for image in images:
         picture = paragraph.add_run().add_picture(io.BytesIO(base64.b64decode(image.attrib["src"].partition(",")[2])))
         scale = min(1, most / picture.width.inches, _TALLEST_INCHES / picture.height.inches)
         picture.width, picture.height = Inches(scale * picture.width.inches), Inches(scale * picture.height.inches)
+        picture._inline.attrib.update({"distL": "0", "distR": "0"})
         picture._inline.docPr.set("descr", image.get("alt", ""))
 
 
 def _table(rows: list[list[Element]], heading_rows: int) -> str:
     """As XML, since python-docx takes a millisecond for each cell."""
     columns = max(rows, key=len)
-    lengths = [
-        max(len(" ".join(row[at].text_content().split())) for row in rows if len(row) == len(columns))
-        for at in range(len(columns))
-    ]
-    shares = [min(max(length, 5), 90) ** 0.7 for length in lengths]
+    texts = [[row[at].text_content().split() for row in rows if len(row) == len(columns)] for at in range(len(columns))]
+    shares = list(map(_share_of_width, texts))
     widths = [int(1440 * _TEXT_INCHES * share / sum(shares)) for share in shares]
     size = f'<w:sz w:val="{18 if len(columns) < 6 else 15}"/>'
     lines = []
@@ -107,6 +106,12 @@ def _table(rows: list[list[Element]], heading_rows: int) -> str:
         f'<w:tblW w:w="{sum(widths)}" w:type="dxa"/><w:tblBorders>{_RULES}</w:tblBorders><w:tblLayout w:type="fixed"/>'
     )
     return f"<w:tbl><w:tblPr>{layout}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{''.join(lines)}</w:tbl>"
+
+
+def _share_of_width(cells: list[list[str]]) -> float:
+    """Given each cell's words. A number must not break, while a sentence may."""
+    longest_word = max((cell_len(word) for words in cells for word in words), default=0)
+    return 4 + min(longest_word, 14) + min(max(cell_len(" ".join(words)) for words in cells), 120) / 3
 
 
 def _paragraph(element: Element, properties: str = "", weight: str = "", size: str = "") -> str:
