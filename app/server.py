@@ -5,14 +5,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
+from urllib.parse import unquote
 
 from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
+from app.audit import pages as audit_pages
 from app.audit import routes as audit_routes
 from app.core import isolation
 from app.core.batching import Batcher
@@ -64,6 +68,7 @@ _ROUTERS = (
     reviews_pages.routes,
     predictions_pages.routes,
     operations_pages.routes,
+    audit_pages.routes,
 )
 _THREADS = 128  # More than all the bounded queues can hold waiting, so that some are always free.
 
@@ -113,6 +118,28 @@ def create_app(context: Context) -> FastAPI:
     return app
 
 
+def _page_above(request: Request) -> str | None:
+    """For the address of a form, which Back or a bookmark may ask for."""
+    path, pages = request.scope["raw_path"].decode(), [route for router in _ROUTERS for route in router.routes]
+
+    def takes(method: str, path: str) -> bool:
+        asked = {**request.scope, "method": method, "path": unquote(path)}
+        return any(route.matches(asked)[0] == Match.FULL for route in pages)
+
+    if takes("GET", path) or not takes("POST", path):
+        return None
+    while path and not takes("GET", path):
+        path = path.rpartition("/")[0]
+    return path or "/"
+
+
 async def _respond(request: Request, error: Exception) -> Response:
     is_browser = "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1")
+    if (
+        is_browser
+        and request.method == "GET"
+        and getattr(error, "status_code", None) in (404, 405)
+        and (above := _page_above(request))
+    ):
+        return RedirectResponse(above, 303)
     return rendering.error_page(request, error) if is_browser else problems.respond(error)

@@ -93,11 +93,11 @@ def cox_models(folder: Path) -> list[tuple[object, ...]]:
     rotterdam = pandas.read_csv(folder / "rotterdam.csv")
     years = rotterdam.rfstime / 365.25
     basic = {
-        "size": rotterdam["size"],
+        **{f"size {band}": (rotterdam["size"] == band) * 1 for band in ("20-50", ">50")},
         "nodes": rotterdam.nodes.clip(upper=19),
         "grade 3": (rotterdam.grade == 3) * 1,
         "years": years.clip(upper=YEARS),
-        "status": rotterdam.rfs * (years <= YEARS),
+        "status": rotterdam.status * (years <= YEARS),
     }
     of_one_event = {"kind": "time_to_event", "time": "years", "event": ["1"], "censored": ["0"], "horizons": [YEARS]}
     competing = pandas.read_csv(folder / "breast_cr_development.csv")
@@ -105,7 +105,7 @@ def cox_models(folder: Path) -> list[tuple[object, ...]]:
         (pandas.DataFrame(basic), of_one_event, True),
         (pandas.DataFrame(basic | {"pgr": rotterdam.pgr.clip(upper=1360)}), of_one_event, True),
         (
-            competing[["age", "size", "ncat", "hr_status", "years", "status"]],
+            competing[["age", "size", "ncat", "hr_status"]].assign(years=competing.time, status=competing.status_num),
             of_one_event | {"competing": ["2"]},
             False,
         ),

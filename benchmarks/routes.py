@@ -11,10 +11,12 @@ from typing import Any
 
 import httpx2
 
+from app.predictions.pages import field_of
 from benchmarks import service
 from benchmarks.runs import print_table
 from benchmarks.tables import to_csv
 from ml import synthetic
+from ml.columns.features import NumberFeature
 from tests.harness.api import Api
 from tests.harness.deployment import Deployment
 from tests.synthetic import OUTCOMES, as_csv, clinic, of_kind
@@ -107,7 +109,12 @@ class Tour:
         call("Page: a dataset", "POST", f"/datasets/{self.dataset}/preview", data=form)
         call("Page: a version", "GET", version)
         call("Page: a version", "GET", f"{version}?validation={self.validation}")
-        call("Page: a patient's result", "POST", version + "/predict", data=form | {"feature-0": "58"})
+        call(
+            "Page: a patient's result",
+            "POST",
+            version + "/predict",
+            data=form | {field_of(NumberFeature(name="age", min=0, max=1)): "58"},
+        )
         validating = f"{version}/validations?dataset_id={self.elsewhere}"
         for path in (f"/jobs/{self.job['id']}", version + "/predict", validating, "/admin", "/sign-in"):
             call("Page: any other", "GET", path)

@@ -16,6 +16,11 @@ SYNDROMES = {
     "yin and yang deficiency": ("cold_limbs", "frequent_urination", "sore_back", "loose_stools", "fatigue"),
 }
 SYMPTOMS = sorted({symptom for symptoms in SYNDROMES.values() for symptom in symptoms})
+PATIENT = {
+    **{"age": 58, "duration_years": 6},
+    **{symptom: symptom in ("thirst", "night_sweats", "hot_palms") for symptom in SYMPTOMS},
+    **dict.fromkeys(("constipation", "tinnitus", "excessive_hunger")),
+}
 _SHARES = (0.26, 0.18, 0.14, 0.13, 0.11, 0.10, 0.08)
 _SHARES_WITH_MORE = (0.5, 0.4, 0.1)  # None, one or two.
 

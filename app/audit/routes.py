@@ -1,5 +1,10 @@
 """Reading the audit trail."""
 
+from datetime import date
+from typing import Annotated
+
+from fastapi import Query
+
 from app.audit import service as audit
 from app.audit.schemas import AuditEntryOut
 from app.web.guard import CurrentScope, router
@@ -13,11 +18,15 @@ def list_audit_entries(
     scope: CurrentScope,
     window: Paging,
     actor: str | None = None,
-    action: str | None = None,
+    action: audit.Action | None = None,
     model: str | None = None,
+    q: Annotated[str | None, Query(description="Part of an id, a name or a detail.")] = None,
+    since: date | None = None,
+    until: date | None = None,
 ) -> PageOut[AuditEntryOut]:
     """Who did what, newest first."""
-    return PageOut[AuditEntryOut].model_validate(audit.search(scope, window, actor=actor, action=action, model=model))
+    wanted = audit.Filter(q=q, actor=actor or None, action=action, model=model or None, since=since, until=until)
+    return PageOut[AuditEntryOut].model_validate(audit.search(scope, window, wanted))
 
 
 @routes.get("/audit/{entry_id}")

@@ -26,6 +26,8 @@ class AuditEntryOut(BaseModel):
     action: str
     subject: str | None
     """The id of a dataset or job, or the name of a key or alias."""
+    detail: str | None = None
+    """Such as a table's name or a key's role."""
     model: str | None
     version: int | None
     rows: int | None

@@ -1,8 +1,9 @@
 """The audit trail: who did what, and when. It holds names, ids and counts, never a cell."""
 
+from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
-from sqlalchemy import Engine, insert, select
+from sqlalchemy import Engine, insert, or_, select
 from sqlalchemy.orm import Session
 
 from app.audit.tables import AuditEntry
@@ -12,11 +13,12 @@ from app.db import room
 from app.db.base import new_id, now
 from app.db.context import Scope
 from app.db.paging import Page, Window, read_page
+from ml.types import Frozen
 
 Action = Literal[
     "upload", "train", "validate", "cancel", "register", "recalibrate", "promote", "roll_back", "remove_alias",
     "predict", "score_file", "download", "review_labels", "view_rows", "delete_dataset", "delete_version",
-    "adopt_threshold", "revise_labels", "create_key", "revoke_key", "sign_in",
+    "adopt_threshold", "revise_labels", "create_key", "revoke_key", "sign_in", "sign_out", "refused_sign_in",
 ]  # fmt: skip
 
 _INSERT = insert(AuditEntry)
@@ -27,11 +29,12 @@ def entry(
     action: Action,
     *,
     subject: str | None = None,
+    detail: str | None = None,
     model: str | None = None,
     version: int | None = None,
     rows: int | None = None,
 ) -> dict[str, Any]:
-    described = {"subject": subject, "model": model, "version": version, "rows": rows}
+    described = {"subject": subject, "detail": detail, "model": model, "version": version, "rows": rows}
     return {
         "id": new_id(),
         "at": now(),
@@ -57,12 +60,34 @@ def store(engine: Engine, entries: list[dict[str, Any]]) -> None:
         room.with_reserve(engine, write)
 
 
-def search(
-    scope: Scope, window: Window, *, actor: str | None = None, action: str | None = None, model: str | None = None
-) -> Page[AuditEntry]:
-    wanted = {name: value for name, value in {"actor": actor, "action": action, "model": model}.items() if value}
+class Filter(Frozen):
+    q: str | None = None
+    actor: str | None = None
+    action: Action | None = None
+    model: str | None = None
+    since: date | None = None
+    until: date | None = None
+    """The last day, in UTC."""
+
+
+def search(scope: Scope, window: Window, wanted: Filter) -> Page[AuditEntry]:
+    query = select(AuditEntry).filter_by(**wanted.model_dump(include={"actor", "action", "model"}, exclude_none=True))
+    if wanted.q:
+        texts = (
+            AuditEntry.id,
+            AuditEntry.request_id,
+            AuditEntry.actor,
+            AuditEntry.subject,
+            AuditEntry.detail,
+            AuditEntry.model,
+        )
+        query = query.where(or_(*(each.icontains(wanted.q, autoescape=True) for each in texts)))
+    if wanted.since:
+        query = query.where(AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC))
+    if wanted.until:
+        query = query.where(AuditEntry.at <= datetime.combine(wanted.until, time.max, UTC))
     with scope.session() as session:
-        return read_page(session, select(AuditEntry).filter_by(**wanted).order_by(AuditEntry.position.desc()), window)
+        return read_page(session, query.order_by(AuditEntry.position.desc()), window)
 
 
 def get(scope: Scope, entry_id: str) -> AuditEntry:

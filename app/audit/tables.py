@@ -16,6 +16,7 @@ class AuditEntry(Base):
     actor: Mapped[str]
     action: Mapped[str]
     subject: Mapped[str | None]  # The id of a dataset, job or key, or an alias.
+    detail: Mapped[str | None]  # Words for a reader, such as a table's name or a key's role.
     model: Mapped[str | None]
     version: Mapped[int | None]
     rows: Mapped[int | None]

@@ -11,11 +11,6 @@ from ml import synthetic
 
 WISCONSIN = "wisconsin"
 SYNDROMES = "synthetic-syndromes"
-PATIENT = {
-    **dict.fromkeys(synthetic.SYMPTOMS, False),
-    **{"age": 58, "duration_years": 6, "thirst": True, "night_sweats": True, "hot_palms": True},
-    **dict.fromkeys(("constipation", "tinnitus", "excessive_hunger")),
-}
 
 
 def run_demo(service: Service) -> None:
@@ -30,7 +25,7 @@ def run_demo(service: Service) -> None:
         train_and_show(service, Upload("synthetic-cohort.csv", synthetic.cohort_csv()), request)
 
     console.rule("A synthetic patient, aged 58, with thirst, night sweats and hot palms")
-    answer = service.call("POST", f"/v1/models/{SYNDROMES}/predictions", json={"patients": [PATIENT]}).json()
+    answer = service.call("POST", f"/v1/models/{SYNDROMES}/predictions", json={"patients": [synthetic.PATIENT]}).json()
     (prediction,) = answer["predictions"]
     console.print(f"Predicted syndrome: {prediction['label']}", style="bold")
     for name, probability in sorted(prediction["probabilities"].items(), key=lambda item: -item[1]):

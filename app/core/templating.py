@@ -7,8 +7,9 @@ from datetime import datetime
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from app.core.kinds import WORDINGS
+from app.core.page_words import in_page_words
 from ml.catalogue import LEARNERS
-from ml.cells import dates
+from ml.cells import dates, words
 
 METRIC_NAMES = {
     "auroc": "AUROC",
@@ -53,8 +54,9 @@ def environment(*packages: str) -> Environment:
         "wordings": WORDINGS,
         "digits_for": digits_for,
     }
-    jinja.filters |= {"fixed": fixed, "significant": significant, "day": dates.spell}
-    jinja.filters |= {"count_of": "{:,}".format, "number": number, "percent": _percent, "moment": _moment}
+    jinja.filters |= {"fixed": fixed, "significant": significant, "day": dates.spell, "in_page_words": in_page_words}
+    jinja.tests["vague"] = lambda text: words.key(text) in {*words.NOT_RECORDED, "no answer"}
+    jinja.filters |= {"count_of": "{:,}".format, "number": number, "percent": percent, "moment": _moment}
     return jinja
 
 
@@ -65,6 +67,8 @@ def fixed(value: float, digits: int) -> str:
 def digits_for(figure: Mapping[str, float], usual: int) -> int:
     """A figure in the outcome's own unit may be of any size."""
     size = max(abs(figure["low"]), abs(figure["high"]))
+    if 0.99 < figure["value"] < 1:  # Or it would read as perfect.
+        return max(usual, min(1 + math.floor(-math.log10(1 - figure["value"])), 5))
     if size >= 100:
         return int(size < 1000)
     return usual if size == 0 else max(usual, 1 - math.floor(math.log10(size)))
@@ -76,14 +80,24 @@ def significant(value: float, digits: int = 3) -> str:
 
 
 def number(value: float | None) -> str:
-    return "–" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    """Four digits take no comma, since they may be a year."""
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 9_999.5 else f"{value:.4g}"
 
 
-def _percent(share: float | None) -> str:
+def percent(share: float | None) -> str:
     """Never rounds a small risk to none, or a large one to certainty."""
     if share is None:
         return "–"
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def fine_percent(share: float) -> str:
+    """With a decimal near the ends."""
+    if 0.01 <= share <= 0.99 or share in (0, 1):
+        return f"{share:.0%}"
+    return "over 99.9%" if share > 0.999 else "under 0.1%" if share < 0.001 else f"{share:.1%}"
 
 
 def _moment(at: datetime) -> str:

@@ -61,7 +61,9 @@ def store(
         session.flush()
         session.add_all(DatasetFile(dataset_id=dataset.id, blob_id=blob_id) for blob_id in file_ids)
         action: audit.Action = "revise_labels" if revision else "upload"
-        audit.record(session, audit.entry(scope.actor.name, action, subject=dataset.id, rows=dataset.rows))
+        audit.record(
+            session, audit.entry(scope.actor.name, action, subject=dataset.id, detail=dataset.name, rows=dataset.rows)
+        )
     return dataset
 
 
@@ -80,10 +82,11 @@ def preview(
 ) -> work.Preview:
     """The table as a job with these corrections would read it."""
     with scope.session() as session:
-        table = stored_table(session, dataset_id)
+        table, name = stored_table(session, dataset_id), session.get_one(Dataset, dataset_id).name
     shown = isolated(partial(work.preview, table, corrections, with_map=with_map), len(table))
     audit.store(
-        scope.engine, [audit.entry(scope.actor.name, "view_rows", subject=dataset_id, rows=len(shown.first_rows))]
+        scope.engine,
+        [audit.entry(scope.actor.name, "view_rows", subject=dataset_id, detail=name, rows=len(shown.first_rows))],
     )
     return shown
 
@@ -137,7 +140,9 @@ def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]
         doomed += session.scalars(select(owner.scored_id).filter_by(dataset_id=dataset_id))
         session.execute(update(owner).filter_by(dataset_id=dataset_id).values(dataset_id=None, scored_id=None, **more))
     session.delete(dataset)
-    audit.record(session, audit.entry(actor.name, "delete_dataset", subject=dataset_id, rows=dataset.rows))
+    audit.record(
+        session, audit.entry(actor.name, "delete_dataset", subject=dataset_id, detail=dataset.name, rows=dataset.rows)
+    )
     return doomed
 
 

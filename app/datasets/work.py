@@ -50,6 +50,7 @@ class Preview:
     profile: TableProfile
     first_rows: list[list[str | None]]
     missing_map: Plot | None
+    mapped: int  # Columns.
 
 
 def preview(stored: bytes, corrections: Mapping[str, ColumnOverride], *, with_map: bool) -> Preview:
@@ -61,7 +62,7 @@ def preview(stored: bytes, corrections: Mapping[str, ColumnOverride], *, with_ma
     missing_map = (
         plots_of_models.missing_map(list(mapped), missing_by_band(table, mapped), table.rows) if mapped else None
     )
-    return Preview(profile, first_rows(table, columns), missing_map)
+    return Preview(profile, first_rows(table, columns), missing_map, len(mapped))
 
 
 def propose_outcome(stored: bytes, spec: CohortSpec) -> Proposal:

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
@@ -87,17 +88,23 @@ def first_secret(context: Context) -> str | None:
     return secret
 
 
-def create(scope: Scope, *, name: str, role: Role) -> tuple[ApiKey, str]:
+def create(scope: Scope, *, name: str, role: Role, secret: str | None = None) -> tuple[ApiKey, str]:
     """The key's row, and its secret, which cannot be had again."""
-    secret = new_secret()
+    secret = secret or new_secret()
     key = ApiKey(name=name, role=role, digest=digest(secret))
     try:
         with scope.session() as session, session.begin():
             session.add(key)
-            audit.record(session, audit.entry(scope.actor.name, "create_key", subject=name))
+            audit.record(session, audit.entry(scope.actor.name, "create_key", subject=name, detail=f"Role {role}"))
     except IntegrityError:
         raise ConflictError("name_taken", f"A key is or was named {quote(name)}. Choose another name.") from None
     return key, secret
+
+
+def was_just_made(scope: Scope, secret: str) -> bool:
+    recent = select(ApiKey.id).where(ApiKey.digest == digest(secret), ApiKey.created_at > now() - timedelta(minutes=1))
+    with scope.session() as session:
+        return session.scalar(recent) is not None
 
 
 def revoke(scope: Scope, *, name: str) -> None:

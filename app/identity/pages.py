@@ -1,14 +1,17 @@
 """Signing in and out, and the stylesheet that the pages share with the report."""
 
+import re
 from collections.abc import Callable
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
 
+from app.audit import service as audit
 from app.core.errors import ServiceError
 from app.identity import sign_in
 from app.web import cookies, forms, sessions
-from app.web.guard import BoundedRequest, CurrentContext
+from app.web.guard import BoundedRequest, CurrentContext, CurrentScope
 from app.web.problems import explain
 from app.web.rendering import TEMPLATES, page, redirect
 
@@ -16,6 +19,7 @@ public = APIRouter(include_in_schema=False)
 routes = sessions.router("predict")
 
 _MOST_FORM_BYTES = 4096
+_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")  # A browser takes two slashes for another site.
 
 
 @public.get("/evidence.css")
@@ -24,34 +28,36 @@ async def evidence_styles() -> Response:
 
 
 @public.get("/sign-in")
-def sign_in_page(request: Request, context: CurrentContext, token: str | None = None) -> Response:
+def sign_in_page(request: Request, context: CurrentContext, token: str | None = None, next: str = "") -> Response:
     if token is None:
-        return page(request, "sign_in.html")
-    return _open_session(request, lambda: sign_in.with_link(context, token))
+        return page(request, "sign_in.html", next=next)
+    return _open_session(request, lambda: sign_in.with_link(context, token), next)
 
 
 @public.post("/sign-in")
 async def sign_in_with_key(request: Request, context: CurrentContext) -> Response:
     sessions.refuse_other_sites(request)
     async with BoundedRequest(request, _MOST_FORM_BYTES).form(max_files=0) as form:
-        key = forms.text(form, "key")
-    return await run_in_threadpool(_open_session, request, lambda: sign_in.with_key(context, key))
+        key, back = forms.text(form, "key"), forms.text(form, "next")
+    return await run_in_threadpool(_open_session, request, lambda: sign_in.with_key(context, key), back)
 
 
 @routes.post("/sign-out")
-def sign_out(request: Request, context: CurrentContext, form: sessions.PostedForm) -> Response:
-    sign_in.end(context, request.cookies[cookies.COOKIE])
+def sign_out(request: Request, scope: CurrentScope, form: sessions.RepeatableForm) -> Response:
+    sign_in.end(scope, request.cookies[cookies.COOKIE])
+    audit.store(scope.engine, [audit.entry(scope.actor.name, "sign_out")])
     response = redirect("sign-in")
     response.delete_cookie(cookies.COOKIE)
     return response
 
 
-def _open_session(request: Request, issue: Callable[[], str]) -> Response:
+def _open_session(request: Request, issue: Callable[[], str], back: str) -> Response:
     try:
         token = issue()
     except ServiceError as error:
-        return page(request, "sign_in.html", problem=explain(error))
+        sign_in.note_refusal(request.app.state.context, error)
+        return page(request, "sign_in.html", problem=explain(error), next=back)
     sign_in.end(request.app.state.context, request.cookies.get(cookies.COOKIE, ""))  # Nobody could sign it out now.
-    response = redirect()
+    response = RedirectResponse(back if _OWN_PAGE.fullmatch(back) else "/", 303)
     cookies.set_session(request, response, token)
-    return response
+    return sessions.in_place(request, response)

@@ -1,5 +1,7 @@
 """Browser sessions. Each acts as the key that opened it, and ends when that key is revoked."""
 
+import time
+from collections import deque
 from datetime import timedelta
 
 from sqlalchemy import delete, select
@@ -7,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.audit import service as audit
 from app.core.actor import Actor
-from app.core.errors import UnauthorizedError
+from app.core.errors import ServiceError, UnauthorizedError
 from app.db.base import now
 from app.db.context import Context
 from app.identity import keys
@@ -15,6 +17,8 @@ from app.identity.tables import ApiKey, BrowserSession
 
 SESSION_LIFE = timedelta(hours=12)
 LINK_LIFE = timedelta(hours=1)
+_REFUSALS_A_MINUTE = 30
+_refusals = deque[float](maxlen=_REFUSALS_A_MINUTE)
 
 
 def create_link(context: Context, secret: str) -> str:
@@ -37,6 +41,13 @@ def with_link(context: Context, token: str) -> str:
                 "link_spent", "This link has been used, or has expired. Sign in with a key instead."
             )
         return _issue(session, session.get_one(ApiKey, key_id), is_link=False)
+
+
+def note_refusal(context: Context, error: ServiceError) -> None:
+    """Up to a number each minute, since anyone can cause one and the trail is kept for good."""
+    if len(_refusals) < _REFUSALS_A_MINUTE or time.monotonic() - _refusals[0] > 60:
+        _refusals.append(time.monotonic())
+        audit.store(context.engine, [audit.entry("(unknown)", "refused_sign_in", detail=error.detail)])
 
 
 def identify(context: Context, token: str) -> Actor:

@@ -30,3 +30,13 @@ class BrowserSession(Base):
     key_id: Mapped[str] = mapped_column(ForeignKey("api_keys.id", ondelete="CASCADE"))
     is_link: Mapped[bool]  # A sign-in link's token, which is spent when it is exchanged for a session.
     expires_at: Mapped[datetime]
+
+
+class Submission(Base):
+    """A form that was acted on."""
+
+    __tablename__ = "submissions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)  # Salted by the session's secret, so it tells nothing.
+    location: Mapped[str | None]  # None while it is being worked on.
+    at: Mapped[Created]

@@ -5,6 +5,7 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
+from app.datasets.schemas import DatasetOut
 from app.jobs import outcome_form
 from app.jobs.requests import About, TrainingRequest, ValidationRequest
 from app.web.forms import items, text
@@ -12,6 +13,10 @@ from ml.columns.profiling import ColumnOverride
 from ml.options import TrainingOptions
 
 _DECIMAL_KINDS = {"number.": ".", "number,": ","}
+
+
+def controls_of(dataset: DatasetOut) -> dict[str, str]:
+    return {column.name: f"use-{at}" for at, column in enumerate(dataset.columns)}
 
 
 def corrections(form: FormData, columns: Sequence[str]) -> dict[str, ColumnOverride]:
@@ -36,7 +41,7 @@ def training_request(form: FormData, dataset_id: str, columns: Sequence[str]) ->
         "outcome": outcome_form.definition(form, columns),
         **{role: by_position.get(text(form, role)) for role in ("group", "site", "date")},
         "exclude": _used_as(form, columns, "exclude"),
-        "compare_with": _used_as(form, columns, "compare"),
+        "compare_with": [*_used_as(form, columns, "compare"), *_used_as(form, columns, "compare, confirmed")],
         "exclude_classes": items(text(form, "exclude_classes")),
         "columns": overrides,
         "options": filled(list(TrainingOptions.model_fields)),
@@ -75,6 +80,6 @@ def _override(form: FormData, position: int) -> dict[str, Any]:
         "decimal": _DECIMAL_KINDS.get(kind),
         "missing": items(text(form, f"missing-{position}")),
         "unit": text(form, f"unit-{position}"),
-        "confirmed": text(form, f"use-{position}") == "confirm",
+        "confirmed": text(form, f"use-{position}") in ("confirm", "compare, confirmed"),
     }
     return {name: value for name, value in override.items() if value}

@@ -2,7 +2,9 @@
 
 from fastapi import Request, Response
 
+from app.datasets import service as datasets
 from app.db.base import now
+from app.db.paging import Window
 from app.jobs import fleet
 from app.jobs import service as jobs
 from app.jobs.schemas import JobOut
@@ -24,8 +26,23 @@ def job_page(job_id: str, request: Request, scope: CurrentScope) -> Response:
         request,
         "job.html",
         job=job,
+        tables=datasets.search(scope, Window(200)).items,
+        table=datasets.get(scope, job.dataset_id) if job.dataset_id else None,
         seconds_left=seconds_left,
         curves=reports.plot_progress(curves) if curves else None,
+    )
+
+
+@routes.get("/again")
+def run_again(dataset_id: str, scope: CurrentScope, job: str = "", model: str = "", version: str = "") -> Response:
+    """To the form of a job or a version, filled in, on the chosen table."""
+    if not job:
+        return redirect("datasets", dataset_id, model=model, version=version)
+    earlier = jobs.get(scope, job)
+    if earlier.kind == "train":
+        return redirect("datasets", dataset_id, job=job)
+    return redirect(
+        "models", earlier.model_name, "versions", earlier.version, "validations", dataset_id=dataset_id, job=job
     )
 
 

@@ -3,7 +3,7 @@ from fastapi import Response
 from app.db.context import Scope
 from app.jobs import fleet
 from app.jobs import service as jobs
-from app.jobs.schemas import JobIn, JobOut, ValidationIn
+from app.jobs.schemas import JobIn, JobOut, RerunIn, ValidationIn
 from app.jobs.tables import Job, JobStatus
 from app.web.guard import CurrentScope, router
 from app.web.problems import documented
@@ -38,6 +38,14 @@ def validate_version(
     takes the job's id."""
     job = jobs.validate(scope, request, name=name, version=version, idempotency_key=idempotency_key)
     return _accepted(scope, job, response)
+
+
+@routes.post("/jobs/{job_id}/rerun", status_code=202, responses=_REFUSALS)
+def run_again(job_id: str, scope: CurrentScope, response: Response, given: RerunIn | None = None) -> JobOut:
+    """Ask for the same again, on the same dataset or another. A version names its job in `job_id`."""
+    return _accepted(
+        scope, jobs.run_again(scope, job_id=job_id, dataset_id=given.dataset_id if given else None), response
+    )
 
 
 @routes.get("/jobs")

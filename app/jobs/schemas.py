@@ -9,6 +9,7 @@ from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, example
 from ml.cohort.study import Study
 from ml.messages import Notice
 from ml.pace import Progress
+from ml.types import Frozen
 
 _REQUEST: dict[str, Any] = {"dataset_id": EXAMPLE_ID, "target": "syndrome", "name": "syndrome"}
 
@@ -19,6 +20,13 @@ class JobIn(TrainingRequest):
 
 class ValidationIn(ValidationRequest):
     model_config = example(dataset_id=EXAMPLE_ID)
+
+
+class RerunIn(Frozen):
+    model_config = example(dataset_id=EXAMPLE_ID)
+
+    dataset_id: str | None = None
+    """By default the job's own."""
 
 
 class VersionRef(BaseModel):

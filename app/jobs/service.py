@@ -18,7 +18,9 @@ from app.jobs.requests import TrainingRequest, ValidationRequest
 from app.jobs.tables import Job
 from app.registry import lineage
 from app.registry import service as registry
+from ml import stored
 from ml.cohort.spec import CohortSpec
+from ml.columns.withheld import WITHHELD
 from ml.messages import InputError
 
 
@@ -77,6 +79,47 @@ def validate(
     return _enqueue(scope, job)
 
 
+def request_of(job: Job) -> TrainingRequest | ValidationRequest:
+    """Once its dataset is deleted, it lacks the cells' texts."""
+    document = job.instructions or job.request
+    return (
+        stored.read(TrainingRequest, "request", document) if job.kind == "train" else ValidationRequest.of_job(document)
+    )
+
+
+def request_of_version(scope: Scope, *, name: str, version: str) -> TrainingRequest:
+    """The record's own lacks any text that few patients had."""
+    with scope.session() as session:
+        found = registry.find(session, name, version)
+        whole = session.scalar(select(Job.instructions).filter_by(id=found.job_id))
+        request = stored.read(TrainingRequest, "request", whole) if whole else registry.record_of(found).request
+        if registry.record_of(found).adoption:
+            return request.model_copy(update={name: found.summary[name] for name in ("threshold", "positive_class")})
+    return request
+
+
+def run_again(scope: Scope, *, job_id: str, dataset_id: str | None) -> Job:
+    job = get(scope, job_id)
+    request = request_of(job)
+    if job.instructions is None and job.kind == "train" and job.version:
+        request = request_of_version(scope, name=job.model_name, version=str(job.version))
+    if WITHHELD in request.model_dump_json():
+        raise InputError(
+            "request_forgotten", "Some of this job's values were erased with its table. Ask for it afresh."
+        )
+    request = request.model_copy(update={"dataset_id": dataset_id or request.dataset_id})
+    if isinstance(request, TrainingRequest):
+        return train(scope, request)
+    return validate(scope, request, name=job.model_name, version=str(job.version))
+
+
+def latest_training(scope: Scope, dataset_id: str) -> Job | None:
+    with scope.session() as session:
+        return session.scalar(
+            select(Job).filter_by(dataset_id=dataset_id, kind="train").order_by(Job.created_at.desc()).limit(1)
+        )
+
+
 def get(scope: Scope, job_id: str) -> Job:
     with scope.session() as session:
         job = session.get(Job, job_id)
@@ -117,7 +160,7 @@ def _admit(scope: Scope, session: Session, job: Job) -> Job | None:
 
 def _enqueue(scope: Scope, job: Job) -> Job:
     with scope.session() as session:
-        datasets.hold(session, job.request["dataset_id"])
+        table = datasets.hold(session, job.request["dataset_id"]).name
         if job.version is not None:
             registry.find(session, job.model_name, str(job.version), lock=True)
         session.add(job)
@@ -128,7 +171,9 @@ def _enqueue(scope: Scope, job: Job) -> Job:
             if earlier := _admit(scope, session, job):
                 return earlier
             raise
-        entry = audit.entry(job.created_by, job.kind, subject=job.id, model=job.model_name, version=job.version)
+        entry = audit.entry(
+            job.created_by, job.kind, subject=job.id, detail=table, model=job.model_name, version=job.version
+        )
         audit.record(session, entry)
         session.commit()
     scope.broker.send(job.id)  # Only after the commit, or a worker could look for a row that is not there yet.

@@ -1,16 +1,19 @@
-"""Keys, workers and the audit trail."""
+"""Keys and workers."""
 
-from typing import Annotated, Any
+import hmac
+import secrets
+from typing import Any
 
-from fastapi import Query, Request, Response
+from fastapi import Request, Response
+from starlette.datastructures import FormData
 
-from app.audit import service as audit
 from app.db.context import Scope
 from app.db.paging import Window
 from app.identity import keys
 from app.identity.schemas import KeyIn
 from app.jobs import fleet
 from app.web import forms, sessions
+from app.web.cookies import COOKIE
 from app.web.guard import CurrentScope
 from app.web.rendering import page, redirect
 from app.web.sessions import PostedForm
@@ -19,18 +22,27 @@ routes = sessions.router("admin")
 
 
 @routes.get("/admin")
-def admin_page(request: Request, scope: CurrentScope, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0) -> Response:
-    return _page(request, scope, offset)
+def admin_page(request: Request, scope: CurrentScope, made: str = "") -> Response:
+    secret = _secret(request, made)
+    return _page(request, scope, FormData(), secret=secret if made and keys.was_just_made(scope, secret) else None)
 
 
 @routes.post("/admin")
 def create_key(request: Request, scope: CurrentScope, form: PostedForm) -> Response:
+    receipt = secrets.token_hex(16)
     try:
         wanted = KeyIn.model_validate({name: forms.text(form, name) for name in KeyIn.model_fields})
-        _, secret = keys.create(scope, name=wanted.name, role=wanted.role)
+        keys.create(scope, name=wanted.name, role=wanted.role, secret=_secret(request, receipt))
     except forms.REFUSALS as error:
-        return _page(request, scope, problem=forms.explain_refusal(error))
-    return _page(request, scope, secret=secret)
+        problem = forms.explain_refusal(error)
+        detail = problem.detail.replace("`name`", "Name")
+        return _page(request, scope, form, problem=problem.model_copy(update={"control": "name", "detail": detail}))
+    return redirect("admin", made=receipt)
+
+
+def _secret(request: Request, receipt: str) -> str:
+    """Only this session can work it out, so a repeated form can show it again although it is stored nowhere."""
+    return "mm_" + hmac.new(request.cookies[COOKIE].encode(), f"key {receipt}".encode(), "sha256").hexdigest()
 
 
 @routes.post("/admin/keys/{name}/revoke")
@@ -39,7 +51,6 @@ def revoke_key(name: str, scope: CurrentScope, form: PostedForm) -> Response:
     return redirect("admin")
 
 
-def _page(request: Request, scope: Scope, offset: int = 0, **values: Any) -> Response:
-    window = Window(25, offset)
-    values |= {"keys": keys.search(scope, Window(500)).items, "trail": audit.search(scope, window)}
-    return page(request, "admin.html", window=window, fleet=fleet.status(scope), **values)
+def _page(request: Request, scope: Scope, form: FormData, secret: str | None = None, **values: Any) -> Response:
+    listed = keys.search(scope, Window(500)).items
+    return page(request, "admin.html", keys=listed, fleet=fleet.status(scope), form=form, secret=secret, **values)

@@ -12,8 +12,8 @@ from app.web.schemas import ModelName
 routes = router("predict", "predictions", "/v1/models/{name}")
 
 _CSV_EXAMPLE = (
-    "row,patient_id,label,probability_no,probability_yes,prediction_set,imputed,warnings,abstention,error\n"
-    "1,S0001,yes,0.18,0.82,yes,age,,,"
+    "row,patient_id,label,probability_no,probability_yes,prediction_set,imputed,warnings,abstention,error,prediction_id\n"
+    "1,S0001,yes,0.18,0.82,yes,age,,,,5f0c…"
 )
 
 
@@ -23,7 +23,9 @@ async def predict(name: ModelName, body: PredictionsIn, request: Request) -> Pre
     # No dependencies and no thread of its own, since this route's overhead rivals the model's own time.
     predictions: Predictions = request.app.state.predictions
     version = CHAMPION if body.version is None else str(body.version)
-    question = Question(await scope_of(request), name, version, body.patients, body.explain)
+    question = Question(
+        await scope_of(request), name, version, body.patients, body.explain, body.ask_next, body.cannot_answer
+    )
     answered = await predictions.ask(question)
     return PredictionsOut(id=answered.id, model=name, version=answered.version, predictions=answered.predictions)
 

@@ -5,15 +5,16 @@ from pydantic import BaseModel, Field, WithJsonSchema
 from app.registry.schemas import VersionNumber
 from app.registry.service import CHAMPION
 from app.web.schemas import EXAMPLE_ID, FileForm, Label, example
+from ml import synthetic
 from ml.prediction.answers import Prediction
-from ml.types import Frozen
+from ml.types import FailFast, Frozen
 
 # Checked by the model's own schema, which can name the patient and the field.
 Value = Annotated[Any, WithJsonSchema({"type": ["number", "boolean", "string", "null", "array"]})]
 
 
 class PredictionsIn(Frozen):
-    model_config = example(patients=[{"age": 61, "duration_years": 9, "thirst": True, "night_sweats": None}])
+    model_config = example(patients=[synthetic.PATIENT])
 
     patients: list[dict[str, Value]] = Field(min_length=1, fail_fast=True)
     """A value is a number, a boolean, the text that a file would hold, or a list of choices. An absent key or null is
@@ -22,6 +23,10 @@ class PredictionsIn(Frozen):
     """A version's number or an alias. By default the champion."""
     explain: bool = Field(False, strict=True)
     """Add each feature's contribution to the risk."""
+    ask_next: bool = Field(False, strict=True)
+    """Add the questions to ask next. A patient may then have no feature at all."""
+    cannot_answer: FailFast[list[str]] = []
+    """With `ask_next`, features that are not to be offered."""
 
 
 class PredictionsOut(BaseModel):

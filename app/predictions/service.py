@@ -48,7 +48,13 @@ class Question:
     version: str
     patients: Sequence[Mapping[str, object]]
     explain: bool = False
+    ask_next: bool = False
+    cannot_answer: Sequence[str] = ()
     request_id: str | None = field(default_factory=logs.request_id.get)
+
+    @property
+    def runs_the_model_often(self) -> bool:
+        return self.explain or self.ask_next
 
 
 @dataclass(frozen=True)
@@ -87,18 +93,20 @@ class Predictions:
 
     async def ask(self, question: Question) -> Answered:
         """The answer comes once its audit entry is committed."""
-        if not question.explain and len(question.patients) <= min(_FEW_PATIENTS, self._context.settings.max_patients):
+        if not question.runs_the_model_often and len(question.patients) <= min(
+            _FEW_PATIENTS, self._context.settings.max_patients
+        ):
             with suppress(_NotQuickError):
                 return await self._batcher.submit(question)
         return await asyncio.wrap_future(self.ask_apart(question))
 
     def ask_apart(self, question: Question) -> Future[Answered]:
         """For a slow question, which would hold the quick ones up."""
-        limit = MOST_EXPLANATIONS if question.explain else self._context.settings.max_patients
+        limit = MOST_EXPLANATIONS if question.runs_the_model_often else self._context.settings.max_patients
         if len(question.patients) > limit:
-            advice = "with `explain`" if question.explain else "(score a file for more)"
+            advice = "with `explain` or `ask_next`" if question.runs_the_model_often else "(score a file for more)"
             raise TooLargeError("too_many_patients", f"A request takes at most {limit:,} patients {advice}.")
-        lanes = self._explaining if question.explain else self._large
+        lanes = self._explaining if question.runs_the_model_often else self._large
         return lanes.submit(
             question.name, max(len(question.patients), _LEAST_LOAD), partial(self._answer_one, question)
         )
@@ -106,9 +114,9 @@ class Predictions:
     def score(self, scope: Scope, *, name: str, version: str, data: bytes, options: ReadOptions) -> ScoredFile:
         number, bundle_id = self._resolve(name, version)
         bundle = self._read(bundle_id)
-        scored = isolated(partial(score_file, bundle, data, options), len(data) + len(bundle))
-        entry = audit.entry(scope.actor.name, "score_file", model=name, version=number, rows=scored.rows)
-        audit.store(self._context.engine, [entry])
+        entry = audit.entry(scope.actor.name, "score_file", model=name, version=number)
+        scored = isolated(partial(score_file, bundle, data, options, entry["id"]), len(data) + len(bundle))
+        audit.store(self._context.engine, [entry | {"rows": scored.rows}])
         return ScoredFile(entry["id"], number, scored.csv)
 
     def _answer_one(self, question: Question) -> Answered:
@@ -125,14 +133,16 @@ class Predictions:
             try:
                 number, bundle_id = resolve(question.name, question.version)
                 predictor = self._at_hand(bundle_id) if quick_only else self._predictor(bundle_id)
-                inputs = read_patients(predictor.schema, question.patients)
+                inputs = read_patients(predictor.schema, question.patients, may_be_empty=question.ask_next)
             except (ExplainedError, _NotQuickError) as refusal:
                 outcomes[at] = refusal
             else:
                 readable[number, predictor][at] = inputs
         entries = []
         for (number, predictor), own in readable.items():
-            answers = iter(answer(predictor, joined(list(own.values())), with_explanations=questions[0].explain))
+            first = questions[0]  # One that runs the model often comes alone.
+            inputs, skipped = joined(list(own.values())), first.cannot_answer if first.ask_next else None
+            answers = iter(answer(predictor, inputs, with_explanations=first.explain, cannot_answer=skipped))
             for at in own:
                 question, rows = questions[at], len(questions[at].patients)
                 entry = audit.entry(

@@ -21,25 +21,37 @@ def promote(scope: Scope, *, name: str, alias: str, version: int) -> AliasChange
         return _point(session, scope.actor, alias, found, is_rollback=False)
 
 
-def roll_back(scope: Scope, *, name: str, alias: str) -> AliasChange:
+def roll_back(scope: Scope, *, name: str, alias: str, expected: int | None = None) -> AliasChange:
     """Undo the latest change that has not been undone. Calling it again goes further back."""
     with scope.session() as session, session.begin():
         registry.hold_name(session, name)
-        stack: list[int | None] = []
-        for change in session.scalars(_changes(name, alias).order_by(AliasChange.id)):
-            if change.is_rollback:
-                stack.pop()
-                while stack[-1] != change.version:
-                    stack.pop()
-            elif stack[-1:] != [change.version]:
-                stack.append(change.version)
-        if not stack:
-            raise _no_alias(name, alias)
-        existing = set(session.scalars(select(ModelVersion.version).filter_by(name=name)))
-        earlier = [version for version in stack[:-1] if version in existing and version != stack[-1]]
-        if not earlier:
+        earlier = _earlier(session, name, alias)
+        if expected not in (None, earlier):
+            raise ConflictError("already_changed", "What serves has changed since this page was opened. Reload it.")
+        if earlier is None:
+            if session.scalar(_changes(name, alias).limit(1)) is None:
+                raise _no_alias(name, alias)
             raise ConflictError("nothing_to_roll_back", f"{quote(alias)} has no earlier version that still exists.")
-        return _point(session, scope.actor, alias, registry.find(session, name, str(earlier[-1])), is_rollback=True)
+        return _point(session, scope.actor, alias, registry.find(session, name, str(earlier)), is_rollback=True)
+
+
+def earlier_version(scope: Scope, *, name: str, alias: str) -> int | None:
+    """The one that rolling back would go to."""
+    with scope.session() as session:
+        return _earlier(session, name, alias)
+
+
+def _earlier(session: Session, name: str, alias: str) -> int | None:
+    stack: list[int | None] = []
+    for change in session.scalars(_changes(name, alias).order_by(AliasChange.id)):
+        if change.is_rollback:
+            stack.pop()
+            while stack[-1] != change.version:
+                stack.pop()
+        elif stack[-1:] != [change.version]:
+            stack.append(change.version)
+    existing = set(session.scalars(select(ModelVersion.version).filter_by(name=name)))
+    return next((version for version in reversed(stack[:-1]) if version in existing and version != stack[-1]), None)
 
 
 def remove(scope: Scope, *, name: str, alias: str) -> None:

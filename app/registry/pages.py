@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
 from app.datasets import service as datasets
+from app.datasets.schemas import DatasetOut
 from app.db.context import Scope
 from app.db.paging import Window
 from app.registry import aliases, lineage
@@ -17,11 +18,12 @@ from app.reports import drawing as reports
 from app.reports import service as evaluations
 from app.reports.evidence import Evidence
 from app.reports.schemas import ValidationBrief
-from app.web import sessions
+from app.web import forms, sessions
 from app.web.downloads import attachment
 from app.web.guard import CurrentScope
 from app.web.rendering import page, redirect
 from app.web.sessions import PostedForm
+from ml.evaluation.subgroups import MOST_SUBGROUPS
 
 viewing = sessions.router("predict")
 routes = sessions.router("train")
@@ -68,6 +70,7 @@ def version_page(
     model = ModelOut.of_all(registry.get_model(scope, name))
     shown = next(each for each in model.versions if each.version == evidence.version)
     validations = evaluations.search_validations(scope, _LISTED, name=name, version=version).items
+    rows_id = next((each for each in validations if each.id == view.validation), shown).dataset_id
     seen = lineage.dataset_ids(scope, name=name, version=evidence.version)
     tables = datasets.search(scope, _LISTED).items if scope.actor.may("train") else []
     return page(
@@ -80,8 +83,33 @@ def version_page(
         view=view,
         query=request.url.query,
         validations=[ValidationBrief.of(each) for each in validations],
+        tables=tables,
+        splitters=_splitters(scope, evidence, rows_id),
+        has_rows=rows_id is not None,
+        earlier=aliases.earlier_version(scope, name=name, alias=CHAMPION),
         others=[each for each in tables if each.id not in seen],
     )
+
+
+def _splitters(scope: Scope, evidence: Evidence, dataset_id: str | None) -> list[str]:
+    """The columns with few enough values, whether or not they are features."""
+    if dataset_id is None or not scope.actor.may("train"):
+        return []
+    table = evidence.record.table
+    columns = DatasetOut.of(datasets.get(scope, dataset_id)).columns
+    described = {each.name: (each.kind, each.categories) for each in columns}
+    described |= {each.name: (each.kind, getattr(each, "categories", None)) for each in table.features}  # type: ignore[misc]
+    site = evidence.record.request.site
+    return [
+        name
+        for name, (kind, categories) in described.items()
+        if name not in table.outcome.columns
+        and (
+            kind == "boolean"
+            or name == site
+            or (kind in ("category", "grades") and len(categories or ()) <= MOST_SUBGROUPS)
+        )
+    ]
 
 
 @viewing.get(_VERSION + "/report")
@@ -113,7 +141,8 @@ def promote(name: str, version: int, scope: CurrentScope, form: PostedForm) -> R
 
 @routes.post("/models/{name}/rollback")
 def roll_back(name: str, scope: CurrentScope, form: PostedForm) -> Response:
-    aliases.roll_back(scope, name=name, alias=CHAMPION)
+    expected = TypeAdapter(int).validate_python(forms.text(form, "to"))
+    aliases.roll_back(scope, name=name, alias=CHAMPION, expected=expected)
     return redirect("models", name)
 
 

@@ -52,6 +52,8 @@ def register(session: Session, version: ModelVersion, record: VersionRecord, *, 
         session.add(
             AliasChange(name=version.name, alias=CHAMPION, version=version.version, is_rollback=False, actor=actor)
         )
+        first = {"subject": CHAMPION, "detail": "The first version", "model": version.name}
+        audit.record(session, audit.entry(actor, "promote", version=version.version, **first, rows=None))
 
 
 def check_outcome(session: Session, name: str, outcome: Outcome) -> None:

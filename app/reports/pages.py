@@ -8,8 +8,10 @@ from starlette.datastructures import FormData
 from app.datasets import service as datasets
 from app.datasets.schemas import DatasetOut
 from app.db.context import Scope
+from app.jobs import filled_forms
 from app.jobs import forms as job_forms
 from app.jobs import service as jobs
+from app.jobs.requests import ValidationRequest
 from app.registry import service as registry
 from app.reports import updates
 from app.reports.schemas import ThresholdIn
@@ -25,8 +27,14 @@ _VALIDATIONS = "/models/{name}/versions/{version}/validations"
 
 
 @routes.get(_VALIDATIONS)
-def validation_page(name: str, version: str, dataset_id: str, request: Request, scope: CurrentScope) -> Response:
-    return _page(request, scope, name, version, DatasetOut.of(datasets.get(scope, dataset_id)), FormData())
+def validation_page(
+    name: str, version: str, dataset_id: str, request: Request, scope: CurrentScope, job: str = ""
+) -> Response:
+    dataset, form = DatasetOut.of(datasets.get(scope, dataset_id)), FormData()
+    if job and isinstance(earlier := jobs.request_of(jobs.get(scope, job)), ValidationRequest):
+        model_columns = registry.get_version(scope, name, version)[1].table.columns
+        form = filled_forms.of_validation(earlier, [each.name for each in dataset.columns], model_columns).form
+    return _page(request, scope, name, version, dataset, form)
 
 
 @routes.post(_VALIDATIONS)
@@ -38,7 +46,9 @@ def validate(name: str, version: str, request: Request, scope: CurrentScope, for
         given = job_forms.validation_request(form, dataset.id, columns, record.table.columns)
         job = jobs.validate(scope, given, name=name, version=version)
     except forms.REFUSALS as error:
-        return _page(request, scope, name, version, dataset, form, forms.explain_refusal(error))
+        return _page(
+            request, scope, name, version, dataset, form, forms.explain_refusal(error, job_forms.controls_of(dataset))
+        )
     return redirect("jobs", job.id)
 
 

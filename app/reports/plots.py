@@ -54,7 +54,13 @@ def _of_equation(evidence: Evidence) -> Iterator[Work]:
         size = 1 + len(each.contrasts) / 6
         if each.contrasts:
             yield _work(
-                "forest", size, plots_of_equations.forest, each.contrasts, equation.ratio, each.of, heading=each.of
+                "forest",
+                size,
+                plots_of_equations.forest,
+                each.contrasts,
+                equation.ratio,
+                f"{each.of} against {equation.against}" if equation.against else each.of,
+                heading=each.of,
             )
         if each.nomogram:
             yield _work("nomogram", 2 * size, plots_of_equations.nomogram, each.nomogram, heading=each.of)

@@ -1,6 +1,6 @@
 """A regression's forest plot and nomogram."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, starmap
 from typing import NamedTuple
@@ -31,7 +31,8 @@ def forest(contrasts: Sequence[PrintedContrast], ratio: str | None, of: str) -> 
         f": the {len(shown)} largest of {len(contrasts)}" if len(shown) < len(contrasts) else ""
     )
     names = [f"{each.variable}: {each.of} vs {each.against}" for each in shown]
-    axes, places = named_rows(title, f"{measure}, with its 95% interval", names, 3.4, right=2.1)
+    figures = [_spelt(each, _as_ratio if ratio else significant) for each in shown]
+    axes, places = named_rows(title, f"{measure}, with its 95% interval", names, 3.4, right=0.4 + inches_of(figures))
     bounded = [(place, each.value, *each.interval) for place, each in zip(places, shown, strict=True) if each.interval]
     heights, values, lows, highs = np.reshape(bounded, (-1, 4)).T
     axes.axvline(1 if ratio else 0, linestyle=":", color=GREY)
@@ -47,17 +48,20 @@ def forest(contrasts: Sequence[PrintedContrast], ratio: str | None, of: str) -> 
     else:
         axes.locator_params("x", nbins=5)
     numbers: list[Line] = []
-    for place, each in zip(places, shown, strict=True):
-        spelt = (
-            "{} ({} to {})".format(*map(_as_ratio if ratio else significant, (each.value, *each.interval)))
-            if each.interval
-            else "no interval"
-        )
+    for place, spelt in zip(places, figures, strict=True):
         axes.text(1.04, place, spelt, transform=axes.get_yaxis_transform(), va="center")
     for each in contrasts:
         ends = dict(zip(("low", "high"), each.interval or (None, None), strict=True))
         numbers.append(each.model_dump(exclude={"interval"}) | ends)
     return finish(axes, numbers, f"{measure}s")
+
+
+def _spelt(contrast: PrintedContrast, spell: Callable[[float], str]) -> str:
+    return (
+        "{} ({} to {})".format(*map(spell, (contrast.value, *contrast.interval)))
+        if contrast.interval
+        else "no interval"
+    )
 
 
 def _as_ratio(value: float) -> str:

@@ -93,7 +93,13 @@ def held_out_predictions(scope: Scope, *, name: str, version: str) -> tuple[int,
         predictions, rows = _predictions_of(session, found, None), registry.record_of(found).performance.rows
     csv = isolated(partial(work.held_out_csv, predictions), predictions.size)
     entry = audit.entry(
-        scope.actor.name, "view_rows", subject=found.dataset_id, model=name, version=found.version, rows=rows
+        scope.actor.name,
+        "view_rows",
+        subject=found.dataset_id,
+        detail="Held-out predictions",
+        model=name,
+        version=found.version,
+        rows=rows,
     )
     audit.store(scope.engine, [entry])
     return found.version, csv
@@ -105,6 +111,13 @@ def _compare(scope: Scope, version: ModelVersion, validation: Validation | None,
         other = registry.find(session, version.name, against)
         if other.id == version.id:
             raise InputError("not_comparable", "A version cannot be compared with itself.")
+        records = [registry.record_of(session.merge(each, load=False)) for each in (version, other)]
+        if validation is None and version.dataset_id != other.dataset_id and any(each.revised for each in records):
+            raise InputError(
+                "not_comparable",
+                "The rows that both share leave out those that a review changed, which would favour the revised "
+                "version. Read its figures on the original labels, or validate both on another table.",
+            )
         own = _predictions_of(session, version, validation)
         theirs = _predictions_of(session, other, validation and _same_validation(session, other, validation))
     return isolated(partial(work.compare, own, theirs, f"version {other.version}"), own.size + theirs.size)

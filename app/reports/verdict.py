@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import NormalDist
 
 from app.core.kinds import WORDINGS
-from app.core.templating import METRIC_NAMES, digits_for, fixed, number
+from app.core.templating import METRIC_NAMES, digits_for, fine_percent, fixed, number
 from app.registry.records import VersionRecord
 from ml.evaluation.paired import Paired
 from ml.evaluation.revision import Revised
@@ -37,6 +37,12 @@ def of_figures(outcome: AnyOutcome, performance: Performance) -> list[Finding]:
 def of_version(record: VersionRecord) -> list[Finding]:
     outcome = record.table.outcome
     findings = of_figures(outcome, record.performance)
+    if unbounded := record.regression and record.regression.fitted.unbounded(record.table.variables):
+        answer = (
+            f"The rows put no bound on the effect of {listing(unbounded)}. Each is rare, has one outcome only or "
+            "repeats another, and may drive a prediction to either end. Train again with shrinkage."
+        )
+        findings.append(_finding("Unbounded coefficients", False, answer))
     if record.revised:
         findings.append(_revised(outcome, record.revised))
     if record.recalibration:  # The rest would be of the development rows.
@@ -57,21 +63,33 @@ def of_version(record: VersionRecord) -> list[Finding]:
 
 
 def of_pair(outcome: AnyOutcome, paired: Paired) -> Finding:
-    leads, sentences = set(), []
-    for name, better in ((outcome.figures.ranking, 1), (outcome.figures.loss, -1)):
-        if gap := paired.difference.get(name):
-            leads.add(better * ((gap.low > 0) - (gap.high < 0)))
-            digits = digits_for(dict(gap), 3)
-            ours, theirs = (fixed(each[name].value, digits) for each in (paired.model_metrics, paired.metrics))
-            span = f"{fixed(gap.low, digits)} to {fixed(gap.high, digits)}"
-            sentences.append(f"{METRIC_NAMES[name]} {ours} against {theirs} (95% interval of the difference {span}).")
-    summary = {
-        (True, False): f"This model does better than {paired.other}.",
-        (False, True): f"{paired.other} does better than this model.",
-        (True, True): f"This model and {paired.other} are each better by one figure.",
-        (False, False): f"These rows cannot tell this model from {paired.other}.",
-    }[1 in leads, -1 in leads]
-    return _finding(f"Beside {paired.other}", 1 in leads and -1 not in leads, " ".join([summary, *sentences]))
+    """Ranking comes first. A score's risks may only be for another horizon or place, which recalibrating would mend."""
+    (ranking, loss, _), other, sentences = outcome.figures, paired.other, []
+    for name in filter(paired.difference.__contains__, (ranking, loss)):
+        gap = paired.difference[name]
+        digits = digits_for(dict(gap), 3)
+        ours, theirs = (fixed(each[name].value, digits) for each in (paired.model_metrics, paired.metrics))
+        span = f"{fixed(gap.low, digits)} to {fixed(gap.high, digits)}"
+        sentences.append(f"{METRIC_NAMES[name]} {ours} against {theirs} (95% interval of the difference {span}).")
+    level = Estimate(value=0, low=0, high=0)
+    lead, excess = paired.difference.get(ranking, level), paired.difference.get(loss, level)
+    is_better = lead.low > 0 and excess.low <= 0
+    if is_better:
+        summary = f"This model does better than {other}."
+    elif lead.high < 0 and excess.high >= 0:
+        summary = f"{other} does better than this model."
+    elif lead.value == excess.value == 0:
+        summary = f"This model and {other} give the same predictions."
+    else:
+        first = (
+            f"{other} ranks patients better than this model"
+            if lead.value < 0
+            else f"This model ranks patients better than {other}"
+        )
+        summary = first + (", though chance could explain that." if lead.low <= 0 <= lead.high else ".")
+        if not excess.low <= 0 <= excess.high:
+            summary += f" The predictions of {'this model' if excess.high < 0 else other} are nearer to what happened."
+    return _finding(f"Beside {other}", is_better, " ".join([summary, *sentences]))
 
 
 def _revised(outcome: AnyOutcome, revised: Revised) -> Finding:
@@ -114,10 +132,8 @@ def _ranking(outcome: AnyOutcome, performance: Performance) -> Finding:
     pair = WORDINGS[outcome.kind].pair
     if len(performance.confusion_matrix) == 2:
         pair = "a patient of each class, the model tells which is which"
-    answer = (
-        f"Given {pair} {auroc.value:.0%} of the time (95% interval {auroc.low:.0%} to {auroc.high:.0%}). "
-        "Chance would be 50%."
-    )
+    value, low, high = map(fine_percent, (auroc.value, auroc.low, auroc.high))
+    answer = f"Given {pair} {value} of the time (95% interval {low} to {high}). Chance would be 50%."
     return _finding(heading, auroc.value >= 0.7, answer)
 
 
@@ -147,7 +163,7 @@ def _intervals(metrics: dict[str, Estimate], unit: str) -> list[Finding]:
     if (coverage := metrics.get("coverage")) is None:
         return []
     width = number(metrics["interval_width"].value) + unit
-    answer = f"The 90% intervals held {coverage.value:.0%} of the values, and were {width} wide on average."
+    answer = f"The 90% intervals held {fine_percent(coverage.value)} of the values, and were {width} wide on average."
     is_enough = coverage.high >= 0.9
     return [_finding("Trusting the intervals", is_enough, answer if is_enough else f"{answer} They are too narrow.")]
 

@@ -1,3 +1,5 @@
+import re
+
 from fastapi import Request, Response
 from starlette.datastructures import FormData
 
@@ -28,8 +30,13 @@ def revise(name: str, version: str, request: Request, scope: CurrentScope, form:
     try:
         dataset = reviews.revise(scope, name=name, version=version, decisions=_decisions(form))
     except forms.REFUSALS as error:
-        return _page(request, scope, name, version, form, forms.explain_refusal(error))
+        return _page(request, scope, name, version, form, _at_its_row(forms.explain_refusal(error)))
     return redirect("datasets", dataset.id)
+
+
+def _at_its_row(fault: forms.Fault) -> forms.Fault:
+    row = re.search(r"\b[Rr]ow (\d+)", fault.detail)
+    return fault.model_copy(update={"control": f"label-{row[1]}" if row else ""})
 
 
 def _decisions(form: FormData) -> list[Decision]:

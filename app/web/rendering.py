@@ -1,14 +1,16 @@
 """Templates as responses."""
 
+import secrets
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from app.core import templating
 from app.web.cookies import form_token
-from app.web.problems import Problem, explain
+from app.web.forms import explain_refusal
+from app.web.problems import Problem
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -22,6 +24,7 @@ def address(*segments: object) -> str:
 
 _WITH_TEMPLATES = (
     "web",
+    "audit",
     "home",
     "identity",
     "datasets",
@@ -42,14 +45,15 @@ def page(
 ) -> Response:
     """With a `problem`, a form is shown again with the reason on top."""
     actor = getattr(request.state, "actor", None)
-    html = TEMPLATES.get_template(template).render(actor=actor, csrf=form_token(request), problem=problem, **values)
+    of_forms = {"csrf": form_token(request), "once": secrets.token_hex(16)}
+    html = TEMPLATES.get_template(template).render(actor=actor, problem=problem, **of_forms, **values)
     return HTMLResponse(html, status, {"Content-Security-Policy": POLICY})
 
 
 def error_page(request: Request, error: Exception) -> Response:
-    problem = explain(error)
+    problem = explain_refusal(error)
     return page(request, "error.html", problem=problem, status=problem.status)
 
 
-def redirect(*segments: object) -> Response:
-    return RedirectResponse(address(*segments), 303)
+def redirect(*segments: object, **query: object) -> Response:
+    return RedirectResponse(address(*segments) + (f"?{urlencode(query)}" if query else ""), 303)

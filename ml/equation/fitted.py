@@ -1,9 +1,11 @@
 """A fitted regression, as it is stored."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
+from ml.columns.variable import Variable
 from ml.equation.terms import Treatment, spans_of
 from ml.outcomes.base import Outcome
 from ml.outcomes.blend import Blend
@@ -41,6 +43,7 @@ class Fitted(Frozen):
     covariance: list[list[float]]
     """Of those sums."""
     is_shrunk: bool
+    has_repeats: bool
     fills_are_fixed: bool
     blend: Blend
     """It changes nothing until the version is recalibrated."""
@@ -56,6 +59,13 @@ class Fitted(Frozen):
         return [
             (each, self.weights[span]) for each, span in zip(self.treatments, spans_of(self.treatments), strict=True)
         ]
+
+    def unbounded(self, variables: Sequence[Variable]) -> list[str]:
+        """The terms that the rows leave free to be of any size."""
+        if self.is_shrunk or not self.contrasts:
+            return []
+        names = [term.name for each in self.treatments for term in each.terms(variables[each.position])]
+        return [name for at, name in enumerate(names) if any(own[at].interval is None for own in self.coefficients)]
 
     def sums(self, filled: Floats) -> Floats:
         """(rows, parts)"""

@@ -40,7 +40,7 @@ def nomogram_of(fitted: Fitted, variables: Sequence[Variable], outcome: Outcome,
     marked = []
     for treatment, weights in fitted.by_treatment:
         variable = variables[treatment.position]
-        values = list(range(variable.levels)) or round_values(*variable.usual_range)
+        values = list(range(variable.levels)) or round_values(*treatment.span)
         marked.append((variable, values, treatment.at([*values, np.nan]) @ weights[:, part]))
     point = max(np.ptp(effects) for *_, effects in marked) / 100
     if not point:

@@ -26,7 +26,9 @@ _SPLINES = (
     "/ (kₙ − kₙ₋₁)] / (kₙ − k₁)², where ₊ makes a negative number 0."
 )
 _VARYING_FILLS = "A fill that is not given depends on the patient's other values, and only the bundle can compute it."
-_PLAIN = "The coefficients are those of maximum likelihood, with Wald's 95% intervals."
+_PLAIN = "The coefficients are those of maximum likelihood (for Cox's model, partial), with Wald's 95% intervals."
+_REPEATS = "The intervals allow for patients' having several rows, by the sandwich estimate."
+_CENTRED = "The intercept only centres the predictor on the mean patient."
 _SHRUNK = (
     "The coefficients are shrunk towards no effect, which predicts better. An interval about a shrunk value would miss "
     "the true one too often, so each 95% interval is that of an all but unpenalised fit, stretched where needed to "
@@ -106,6 +108,8 @@ class Equation(Predictor):
     others: list[Predictor]
     """The predictors of any further classes, labels or causes."""
     ratio: str | None
+    against: str | None
+    """The class that the odds are against."""
     fills: dict[str, float | str | None]
     knots: dict[str, list[float]]
     limits: dict[str, tuple[float, float]]
@@ -133,7 +137,13 @@ def equation_of(regression: Regression, schema: Schema) -> Equation:
             level = each.fill if each.fill >= 0 else each.reference or 0
             fills[variable.name] = variable.spell(level) if fitted.fills_are_fixed else None
     knots = {variable.name: each.knots for variable, each in treated if each.knots}
-    rule = [_TERMS, *[_SPLINES] * bool(knots), *[_VARYING_FILLS] * (None in fills.values()), fitted.form.rule]
+    rule = [
+        _TERMS,
+        *[_SPLINES] * bool(knots),
+        *[_VARYING_FILLS] * (None in fills.values()),
+        fitted.form.rule,
+        *[_CENTRED] * bool(first.baseline),
+    ]
     units = {
         each.name: "days since 1970" if each.kind == "date" else getattr(each, "unit", "") for each in schema.features
     }
@@ -142,6 +152,7 @@ def equation_of(regression: Regression, schema: Schema) -> Equation:
         **dict(first),
         others=others,
         ratio=fitted.form.ratio,
+        against=fitted.form.against,
         fills=fills,
         knots=knots,
         limits={variable.name: each.within for variable, each in treated if each.within},
@@ -150,7 +161,12 @@ def equation_of(regression: Regression, schema: Schema) -> Equation:
         least=fitted.form.least,
         rule=" ".join(rule),
         estimation=" ".join(
-            [_SHRUNK if fitted.is_shrunk else _PLAIN, *[_SELECTED] * regression.was_selected, *recalibrated]
+            [
+                _SHRUNK if fitted.is_shrunk else _PLAIN,
+                *[_REPEATS] * fitted.has_repeats,
+                *[_SELECTED] * regression.was_selected,
+                *recalibrated,
+            ]
         ),
         score_figures=regression.score_figures,
     )

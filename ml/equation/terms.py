@@ -32,6 +32,7 @@ class Treatment(Frozen):
     has_flag: bool
     quartiles: list[float] = []
     """Of a number that varies."""
+    span: tuple[float, float] = (0, 0)
     knots: list[float] = []
     within: tuple[float, float] | None = None
     reference: int | None = None
@@ -150,5 +151,13 @@ def _number(variable: Variable, seen: Floats, knots: int, is_capped: bool) -> di
     quartiles = np.quantile(held, [0.25, 0.5, 0.75])
     if quartiles[0] == quartiles[2]:
         quartiles[[0, 2]] = (usual.min(), usual.max()) if np.ptp(usual) else (held.min(), held.max())
+    rounded = np.array([float(f"{each:.4g}") for each in quartiles])
+    quartiles = rounded if np.ptp(rounded) > 0.9 * np.ptp(quartiles) and variable.kind != "date" else quartiles
+    span = (usual.min(), usual.max()) if np.ptp(usual) else (held.min(), held.max())
     bends = knots and distinct >= _FEWEST_VALUES_TO_BEND
-    return {"quartiles": quartiles.tolist(), "knots": knots_for(held, knots) if bends else [], "within": within}
+    return {
+        "quartiles": quartiles.tolist(),
+        "knots": knots_for(held, knots) if bends else [],
+        "within": within,
+        "span": tuple(map(float, span)),
+    }

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import ConfigDict, Field
 
 from ml.metrics.bootstrap import Estimate, estimate, resamples_for
@@ -73,6 +74,8 @@ def differences(own: Side, other: Side) -> Differences:
     rows = len(own.scored.labels)
     estimates = estimate(figures, own.scored.groups, resamples_for(rows, min(own.outcome.width, 8)))
     defined, widening = [name for name in names if ("difference", name) in estimates], own.scored.widening
+    if np.array_equal(own.scored.probabilities, other.scored.probabilities):  # Such as under two thresholds.
+        estimates |= {("difference", name): Estimate(value=0, low=0, high=0) for name in defined}
     return Differences(
         rows=rows,
         metrics={name: theirs.mended(name, estimates["other", name]) for name in defined},

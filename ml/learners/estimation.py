@@ -12,7 +12,7 @@ from ml.equation.fitted import MOST_PARAMETERS, Coefficient, Contrast, Fitted
 from ml.equation.terms import Treatment, scaled_columns, spans_of, treat
 from ml.learners import problems
 from ml.learners.fold import Fold
-from ml.learners.newton import refine
+from ml.learners.newton import by_patient, refine
 from ml.learners.ridge import Line, Problem, Ridge
 from ml.metrics.bootstrap import Z
 from ml.outcomes.blend import Blend
@@ -28,6 +28,7 @@ UNPENALISED = 1e6  # It only keeps a level without events finite.
 _WEAK = 25.0
 _UNBOUNDED = 30.0  # A standard error past this says nothing.
 
+_MOSTLY_STRANGERS = 0.9  # Patients to a row.
 _EVENTS_TO_A_PARAMETER = 10
 _EVENTS_FOR_FOUR_KNOTS = 2_000
 
@@ -90,6 +91,7 @@ class Estimation:
             centres=(sums.mean(axis=0) - offsets).tolist(),
             covariance=np.atleast_2d(np.cov(sums.T)).tolist(),
             is_shrunk=self._is_shrunk,
+            has_repeats=self._has_repeats,
             fills_are_fixed=not self._fold.imputer.discrete,
             blend=Blend(weights=[1], slope=1, bias=[0] * self._outcome.width),
         )
@@ -138,16 +140,28 @@ class Estimation:
         free, covariance = refine(ridge.x, problem, piece.shifts, weakest, start)
 
         asked = asked @ block_diag(*self._scalings)
-        by_effect = covariance.reshape(*free.weight.shape * 2)
-        by_part = np.einsum("iejf,ep,fp->pij", by_effect, piece.as_parts, piece.as_parts, optimize=True)
-        errors = np.sqrt(((asked @ by_part) * asked).sum(axis=2).clip(min=0)).T
-        sizes = np.outer(np.linalg.norm(asked, axis=1), np.linalg.norm(piece.as_parts, axis=0))
-        errors[errors > _UNBOUNDED * sizes] = np.nan
-        centres, reach = (
-            asked @ free.weight @ piece.as_parts,
-            self._standard_errors_to_an_end(free, covariance) * errors,
+        weights, groups = slice(free.weight.size), self._fold.rows.groups
+
+        def errors_under(whole: Floats) -> Floats:
+            by_effect = whole[weights, weights].reshape(*free.weight.shape * 2)
+            by_part = np.einsum("iejf,ep,fp->pij", by_effect, piece.as_parts, piece.as_parts, optimize=True)
+            return np.asarray(np.sqrt(((asked @ by_part) * asked).sum(axis=2).clip(min=0)).T)
+
+        errors = errors_under(covariance)
+        is_unbounded = errors > _UNBOUNDED * np.outer(
+            np.linalg.norm(asked, axis=1), np.linalg.norm(piece.as_parts, axis=0)
         )
+        reach = self._standard_errors_to_an_end(free, covariance[weights, weights]) * errors
+        if self._has_repeats:  # Never surer than if the rows were independent.
+            reach = np.maximum(
+                reach, Z * errors_under(by_patient(ridge.x, problem, piece.shifts, free, covariance, groups))
+            )
+        centres, reach = asked @ free.weight @ piece.as_parts, np.where(is_unbounded, np.nan, reach)
         return line if self._is_shrunk else free, np.stack([centres - reach, centres + reach], axis=-1)
+
+    @property
+    def _has_repeats(self) -> bool:
+        return len(np.unique(self._fold.rows.groups)) < _MOSTLY_STRANGERS * len(self._fold.rows)
 
     def _standard_errors_to_an_end(self, free: Line, covariance: Floats) -> float:
         """Least squares leaves the errors' own spread out of its curvature."""
@@ -162,7 +176,7 @@ class Estimation:
         family = self._outcome.family
         match family:
             case Hazards():
-                return family.breslow(effects, *self._fold.rows.labels.T)
+                return family.efron(effects, *self._fold.rows.labels.T)
             case Normal():
                 return np.append(lines[0].bias, family.starting_scores(self._targets - effects[:, 0])[1])
             case _:

@@ -6,6 +6,7 @@ from typing import Self
 
 from ml.types import Frozen
 
+FLOOR = " For a network or for trees that is a floor."
 SHRINKAGE = 0.9
 ASSUMED_SHARE = 0.15  # Of the largest possible R², as Riley advises where little is known.
 _OPTIMISM = 0.05
@@ -23,7 +24,7 @@ class SampleSize(Frozen):
         finding = "meet" if patients >= needed else "fall short of"
         verdict = (
             f"{patients:,} patients {finding} the {needed:,} that Riley's criteria ask for a regression with "
-            f"{parameters:,} parameters. For a network that is a floor."
+            f"{parameters:,} parameters.{FLOOR}"
         )
         return cls(
             patients=patients, needed=needed, parameters=parameters, is_enough=patients >= needed, verdict=verdict

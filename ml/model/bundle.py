@@ -10,6 +10,7 @@ from ml import stored
 from ml.catalogue import LearnerName
 from ml.cohort.schema import Schema
 from ml.messages import InputError, Notice
+from ml.model.answer_odds import AnswerOdds
 from ml.model.envelope import Envelope
 from ml.model.gaps import Gaps
 from ml.outcomes.blend import Blend
@@ -31,6 +32,8 @@ class Manifest(Frozen):
     envelope: Envelope
     typical: list[float]
     """Each feature's mean or mode, where explanations start from."""
+    answer_odds: AnswerOdds | None = None
+    """For the interview."""
 
     def with_gaps(self, gaps: Gaps) -> Self:
         envelope = self.envelope.model_copy(update={"most_missing": None})

@@ -314,6 +314,10 @@ class Outcome(Frozen, ABC):
         """For each row, a prediction's own fields."""
 
     @abstractmethod
+    def agrees(self, one: Floats, others: Floats) -> Flags:
+        """Which of these rows' probabilities come to the same result as that one row's."""
+
+    @abstractmethod
     def explained(self, probabilities: Floats) -> tuple[int, str]:
         """Given one row's: the position and name of the one that an explanation is of."""
 

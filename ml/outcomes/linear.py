@@ -16,6 +16,7 @@ class LinearForm(Frozen):
     """So many of the first parts get a points score. The rest follow the last of those."""
     rule: str
     """From the linear predictors to a prediction."""
+    against: str | None = None
     least: float | None = None
 
 

@@ -1,5 +1,6 @@
 """What the model says of each patient."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from ml.messages import Notice
 from ml.model.bundle import Manifest
 from ml.model.predictor import Predictor
 from ml.prediction.explanation import Explanation, explain
-from ml.prediction.inputs import Inputs
+from ml.prediction.inputs import NOTHING_KNOWN, Inputs
+from ml.prediction.interview import NextQuestion, is_settled, next_questions
 from ml.types import Floats, Frozen
 
 
@@ -19,6 +21,10 @@ class _Prediction(Frozen):
     abstention: Notice | None = None
     """Why the model declines. There is then no label, and the numbers are not to be trusted."""
     explanation: Explanation | None = None
+    next_questions: list[NextQuestion] | None = None
+    """With `ask_next`: the missing features, the most telling first."""
+    is_settled: bool | None = None
+    """With `ask_next`: whether answering them all is unlikely to change the result."""
 
 
 class _Class(Frozen):
@@ -89,12 +95,23 @@ _PREDICTIONS: dict[str, type[Prediction]] = {
 }
 
 
-def answer(predictor: Predictor, inputs: Inputs, *, with_explanations: bool = False) -> list[Prediction]:
+def answer(
+    predictor: Predictor,
+    inputs: Inputs,
+    *,
+    with_explanations: bool = False,
+    cannot_answer: Collection[str] | None = None,
+) -> list[Prediction]:
+    """With `cannot_answer`, even an empty one, each also says what to ask next."""
     probabilities = predictor.probabilities(inputs.values)
     answers = as_fields(predictor.manifest, inputs, probabilities)
     if with_explanations:
         for fields, patient, own in zip(answers, inputs.values, probabilities, strict=True):
             fields["explanation"] = explain(predictor, patient, own)
+    if cannot_answer is not None:
+        for fields, patient, own in zip(answers, inputs.values, probabilities, strict=True):
+            fields["next_questions"] = questions = next_questions(predictor, patient, cannot_answer)
+            fields["is_settled"] = not fields["abstention"] and is_settled(predictor, patient, own, questions)
     return [_PREDICTIONS[predictor.schema.outcome.kind](**fields) for fields in answers]
 
 
@@ -102,6 +119,8 @@ def as_fields(manifest: Manifest, inputs: Inputs, probabilities: Floats) -> list
     """Each row's prediction as a plain dictionary, since a file has too many rows for an object each."""
     schema = manifest.table
     gap_warnings, abstentions = manifest.doubts(inputs.values)
+    for row in np.flatnonzero(np.isnan(inputs.values).all(axis=1)).tolist():
+        abstentions[row] = Notice(code="too_much_missing", message=NOTHING_KNOWN)
     answers = schema.outcome.answers(probabilities, manifest.cutoffs_for(inputs.values), abstentions)
     for row, fields in enumerate(answers):
         fields.update(imputed=[], warnings=inputs.warnings.get(row, []), abstention=abstentions.get(row))

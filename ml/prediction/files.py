@@ -39,7 +39,10 @@ class ScoredFile:
     rows: int
 
 
-def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -> ScoredFile:
+def score_file(
+    bundle: bytes, data: bytes, options: ReadOptions | None = None, receipt: str | None = None
+) -> ScoredFile:
+    """A `receipt` goes on every line, as `prediction_id`."""
     predictor = Predictor(Bundle.from_bytes(bundle))
     schema = predictor.schema
     table = read_table(data, replace(options or ReadOptions(), expected_names=schema.known_names))
@@ -51,8 +54,8 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
     # Excel takes a CSV for UTF-8 only if it starts with a byte order mark.
     text = io.TextIOWrapper(output, "utf-8-sig", newline="")
     writer = csv.writer(text)
-    echoed = [f"input_{name}" if name in ("row", *results) else name for name in identifiers]
-    writer.writerow(map(as_inert_text, ["row", *echoed, *results]))
+    echoed = [f"input_{name}" if name in ("row", "prediction_id", *results) else name for name in identifiers]
+    writer.writerow(map(as_inert_text, ["row", *echoed, *results, *["prediction_id"] * bool(receipt)]))
     own_cells = [table.columns[name].mapped(lambda cell: as_inert_text(cell.strip())) for name in identifiers]
     no_result = [""] * (len(results) - 1)
     for start, inputs, probabilities in _scored_spans(predictor, completed):
@@ -61,7 +64,7 @@ def score_file(bundle: bytes, data: bytes, options: ReadOptions | None = None) -
         for offset, fields in enumerate(as_fields(predictor.manifest, inputs, probabilities)):
             row, error = start + offset, inputs.errors.get(offset)
             cells = _cells(schema.outcome, fields) if error is None else no_result
-            writer.writerow([row + 1, *[own[row] for own in own_cells], *cells, error])
+            writer.writerow([row + 1, *[own[row] for own in own_cells], *cells, error, *[receipt] * bool(receipt)])
     text.flush()
     return ScoredFile(output.getvalue(), table.rows)
 

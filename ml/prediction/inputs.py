@@ -33,7 +33,7 @@ class Inputs:
             self.warnings[row].append(Notice(code=reading.warning[0], column=column, message=reading.warning[1]))
 
 
-def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]]) -> Inputs:
+def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]], *, may_be_empty: bool = False) -> Inputs:
     """One unreadable value refuses them all."""
     inputs = Inputs(np.empty((len(patients), len(schema.variables))))
     for row, given in enumerate(patients):
@@ -55,7 +55,7 @@ def read_patients(schema: Schema, patients: Sequence[Mapping[str, object]]) -> I
             inputs.note(row, feature.name, reading)
         if row in inputs.errors:
             raise InputError("unreadable_value", f"Patient {row + 1}. {inputs.errors[row]}")
-        if np.isnan(inputs.values[row]).all():
+        if not may_be_empty and np.isnan(inputs.values[row]).all():
             raise InputError("no_values", f"Patient {row + 1}. {NOTHING_KNOWN}")
     return inputs
 

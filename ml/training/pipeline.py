@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ml.cohort.cohort import Cohort
+from ml.cohort.cohort import Cohort, Rows
 from ml.cohort.schema import Schema
 from ml.cohort.splits import FOLDS, assign_parts
 from ml.evaluation.calibration import with_cross_fitted_intervals
@@ -18,6 +18,8 @@ from ml.evaluation.stability import Stability, stability_of
 from ml.evaluation.table_one import table_one
 from ml.messages import Notice
 from ml.metrics.intervals import widening_for
+from ml.metrics.sample_size import FLOOR, SampleSize
+from ml.model.answer_odds import fit_answer_odds
 from ml.model.bundle import Bundle, Manifest
 from ml.model.envelope import fit_envelope
 from ml.options import TrainingOptions
@@ -88,7 +90,6 @@ def assemble(
         for learner, team in crossing.teams.items()
         for fold, member in enumerate(team.members, start=1)
     ]
-    parameters = sum(max(variable.levels - 1, 1) for variable in cohort.schema.variables)
     selects = options.feature_selection != "none" or options.max_features is not None
     of_regression = {"score_figures": found.score_figures, "was_selected": selects}
     record = Record(
@@ -101,7 +102,7 @@ def assemble(
         by_time=found.by_time,
         gaps=found.gaps,
         comparison=found.comparison,
-        sample_size=outcome.judge_sample_size(scored, parameters, cohort.flow.groups),
+        sample_size=_sample_size(cohort, served, scored),
         population=describe(schema, rows),
         table_one=table_one(cohort.schema, cohort.rows),
         effects=found.effects,
@@ -117,7 +118,8 @@ def assemble(
         notices=[*cohort.notices, *_time_limit_notices(crossing, served, curves)],
         provenance=_provenance(options, crossing, started),
     )
-    bundle = Bundle(manifest.with_gaps(found.gaps), found.graph).to_bytes()
+    odds = fit_answer_odds(schema, _by_what_is_asked(outcome, rows, scored), found.gaps.worth)
+    bundle = Bundle(manifest.with_gaps(found.gaps).model_copy(update={"answer_odds": odds}), found.graph).to_bytes()
     return Trained(bundle, record, scored, review, digests_of(rows.values))
 
 
@@ -133,6 +135,24 @@ def _held_out_scores(outcome: Outcome, crossing: Crossing, by_fold: list[Floats]
     if not is_crossed:
         return scored, parts
     return replace(scored, folds=parts, widening=widening_for(np.array(list(map(outcome.of_interest, by_fold))))), parts
+
+
+def _sample_size(cohort: Cohort, served: Served, scored: Scored) -> SampleSize:
+    """Every candidate feature counts, and so do an equation's bends and flags."""
+    parameters = sum(max(variable.levels - 1, 1) for variable in cohort.schema.variables)
+    if served.regression:
+        parameters += sum(len(each.knots[2:]) + each.has_flag for each in served.regression.fitted.treatments)
+    size = cohort.schema.outcome.judge_sample_size(scored, parameters, cohort.flow.groups)
+    return size.model_copy(update={"verdict": size.verdict.removesuffix(FLOOR)}) if served.regression else size
+
+
+def _by_what_is_asked(outcome: Outcome, rows: Rows, scored: Scored) -> Rows:
+    """An interview is about the classes or labels, and without any about the fifth that a prediction falls in."""
+    if outcome.summary["classes"]:
+        return rows
+    *_, predicted = outcome.predicted(scored.probabilities).values()
+    fifths = np.searchsorted(np.quantile(predicted, [0.2, 0.4, 0.6, 0.8]), predicted)
+    return replace(rows[np.searchsorted(rows.numbers, scored.numbers)], strata=fifths)
 
 
 def _stability(outcome: Outcome, by_fold: list[Floats]) -> Stability | None:

@@ -73,7 +73,7 @@ def beside_score(cohort: Cohort, scored: Scored, parts: Integers, score: Existin
         schema, rows, own, parts[is_known]
     )
     if missing := int((~is_known).sum()):
-        reading += f" The {missing:,} rows without it are left out of both sides."
+        reading += f" Rows without it are left out of both sides: {missing:,}."
     return pair(Side(outcome, own), Side(outcome, other), score.feature.name, reading)
 
 

@@ -198,6 +198,7 @@ class Classes(Outcome):
             spread=np.eye(len(self.classes))[others].tolist(),
             ratio="odds ratio",
             scored_parts=len(others),
+            against=self.classes[reference],
             rule=f"The risk of {quote(self.classes[others[0]])} is 1 / (1 + exp(−predictor))."
             if len(others) == 1
             else f"A class's odds against {quote(self.classes[reference])} are the exponential of its predictor. Its "
@@ -221,6 +222,10 @@ class Classes(Outcome):
     def adopting(self, threshold: float, positive_class: str | None) -> Self:
         if len(self.classes) > 2:
             raise not_for_this_outcome("threshold", "of three classes or more a patient is given the likeliest")
+        if self.positive_class is not None and positive_class not in (None, self.positive_class):
+            raise InputError(
+                "wrong_positive_class", f"This version's event is {quote(self.positive_class)}, and stays so."
+            )
         return self.as_asked(threshold, positive_class)
 
     def as_asked(self, threshold: float | None, positive_class: str | None) -> Self:
@@ -274,6 +279,9 @@ class Classes(Outcome):
             }
             for row, (label, risks) in enumerate(zip(called.tolist(), probabilities.tolist(), strict=True))
         ]
+
+    def agrees(self, one: Floats, others: Floats) -> Flags:
+        return np.asarray(self.decision.call(others) == self.decision.call(one))
 
     def explained(self, probabilities: Floats) -> tuple[int, str]:
         positive = self.decision.positive

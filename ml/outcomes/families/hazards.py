@@ -57,14 +57,23 @@ class Hazards(Linked):
                 break
         return np.asarray(baseline)
 
-    def breslow(self, effects: Floats, times: Floats, causes: Labels) -> Floats:
-        """(width,): the same by Breslow's estimate, on the times as they are."""
-        order, baseline = np.argsort(times, kind="stable"), []
-        times, causes, interval = times[order], causes[order], np.searchsorted(self.edges, times[order])
-        for cause, own in enumerate(effects[order, :: self.intervals].T, start=1):
-            at_risk = np.exp((own - own.mean()).clip(-50, 50))[::-1].cumsum()[::-1][np.searchsorted(times, times)]
-            steps = np.bincount(interval, (causes == cause) / at_risk, self.intervals)[: self.intervals]
-            baseline.append(np.log(steps.clip(min=_LEAST_STEP)) - own.mean())
+    def efron(self, effects: Floats, times: Floats, causes: Labels) -> Floats:
+        """(width,): the same on the times as they are. Tied events leave the risk set a share at a time."""
+        distinct, place = np.unique(times, return_inverse=True)
+        has_ended = causes > 0
+        ties = np.bincount(place, has_ended).astype(int)
+        step = np.repeat(np.arange(len(distinct)), ties)  # One for each event, of any cause.
+        gone = (np.arange(len(step)) - (ties.cumsum() - ties)[step]) / ties[step]
+        baseline = []
+        for cause, own in enumerate(effects[:, :: self.intervals].T, start=1):
+            relative = np.exp((own - own.mean()).clip(-50, 50))
+            at_risk, ending = (
+                np.bincount(place, relative)[::-1].cumsum()[::-1],
+                np.bincount(place, relative * has_ended),
+            )
+            rises = np.bincount(place, causes == cause)[step] / ties[step] / (at_risk[step] - gone * ending[step])
+            by_interval = np.bincount(np.searchsorted(self.edges, distinct[step]), rises, self.intervals)
+            baseline.append(np.log(by_interval[: self.intervals].clip(min=_LEAST_STEP)) - own.mean())
         return np.concatenate(baseline)
 
     def natural(self, scores: Floats) -> Floats:

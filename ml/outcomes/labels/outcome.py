@@ -227,6 +227,9 @@ class SeveralLabels(Outcome):
             for row, chances in enumerate(probabilities.tolist())
         ]
 
+    def agrees(self, one: Floats, others: Floats) -> Flags:
+        return np.asarray(((others >= self.threshold) == (one >= self.threshold)).all(axis=1))
+
     def explained(self, probabilities: Floats) -> tuple[int, str]:
         position = int(probabilities.argmax())
         return position, self.names[position]

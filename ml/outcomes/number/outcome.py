@@ -223,6 +223,9 @@ class Number(Outcome):
         pairs = zip(probabilities[:, 0].tolist(), self._intervals(probabilities, cutoffs).tolist(), strict=True)
         return [{"value": value, "interval": interval} for value, interval in pairs]
 
+    def agrees(self, one: Floats, others: Floats) -> Flags:
+        return np.asarray(np.abs(others[:, 0] - one[:, 0]) <= self.standard_deviation / 4)
+
     def explained(self, probabilities: Floats) -> tuple[int, str]:
         return 0, self.target
 

@@ -32,6 +32,7 @@ from ml.types import Flags, Floats, Integers, Labels
 
 _ROLES = {"censored": CENSORED, "event": EVENT, "competing": COMPETING}
 _NO_TIME = -3  # What a withheld text means, beside those roles and NO_OUTCOME.
+_SAME_RISK = 0.05
 _TIMES_AS_LONG = 5  # A table whose typical follow-up is so much longer or shorter is in another unit.
 _RULE = "The risk by a time is 1 − survival ^ exp(predictor), with the baseline's survival at that time."
 _COMPETING_RULE = (
@@ -361,6 +362,9 @@ class TimeToEvent(Outcome):
             }
             for row in probabilities.tolist()
         ]
+
+    def agrees(self, one: Floats, others: Floats) -> Flags:
+        return np.asarray(np.abs(self.of_interest(others - one)).max(axis=1) <= _SAME_RISK)
 
     def explained(self, probabilities: Floats) -> tuple[int, str]:
         return self.grid.index(self.horizons[-1]), f"the event by {self.spelt(self.horizons[-1])}"

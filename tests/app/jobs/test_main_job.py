@@ -143,6 +143,6 @@ def test_the_evaluation_takes_a_threshold_and_subgroups(api):
     problem(api.get(f"{base}/evaluation?subgroup=record_no"), 422, "too_many_subgroups")
 
     report = api.get(f"{base}/report", params={"subgroup": "ward"}).text
-    assert report.count('src="data:image/svg+xml') == report.count("src=") == 6
+    assert report.count('src="data:image/svg+xml') == report.count("src=") == 10
     assert all(part in report for part in ("TRIPOD+AI", "For the author to state", "ward: ICU", "Riley"))
     assert "R0-" not in report

@@ -126,6 +126,9 @@ def test_a_threshold_is_only_tried_until_it_is_adopted(api):
     before, after = (api.predict("adopting", patient, version=number) for number in (1, 2))
     assert (before["label"], after["label"], before["probabilities"]) == ("well", "ill", after["probabilities"])
     assert "A miss is costly." in api.get(f"{here}/2/report").text
+    problem(
+        api.post(f"{here}/1/threshold", json={"threshold": 0.3, "positive_class": "well"}), 422, "wrong_positive_class"
+    )
     problem(api.post(f"{here}/2/threshold", json={"threshold": 0.05}), 409, "same_threshold")
     problem(api.post(f"{here}/2/validations", json={"dataset_id": api.upload(table)["id"]}), 422, "not_external")
 
@@ -164,6 +167,8 @@ def test_a_review_makes_a_table_whose_model_also_answers_to_the_original_labels(
     assert second["metrics"]["auroc"]["value"] > before + 0.07
     assert revised["original_metrics"]["auroc"]["value"] == pytest.approx(before, abs=0.03)
     assert "revised after seeing a model&#39;s doubts" in api.get(f"{here}/2/report").text
+
+    assert "original labels" in problem(api.get(f"{here}/2/evaluation?against=1"), 422, "not_comparable")
 
     # A second review is still measured against the upload, and deleting that loses only the excluded rows.
     again = ok(api.post(f"{here}/2/label-review", json={"decisions": [{"row": 281, "exclude": True}]}), 201)

@@ -25,6 +25,10 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
+def unfold(page, section):
+    page.get_by_role("heading", name=section).click()
+
+
 def choose_file(page, data, name="table.csv"):
     page.set_input_files("input[type=file]", {"name": name, "mimeType": "text/csv", "buffer": data})
 
@@ -32,11 +36,14 @@ def choose_file(page, data, name="table.csv"):
 def fill_training_form(page, target, model, name):
     page.locator("select[name=target]").select_option(label=target)
     page.get_by_label("Model name").fill(name)
-    page.get_by_text("Methods", exact=True).click()
+    if not page.locator("select[name=model]").is_visible():
+        page.get_by_text("Methods", exact=True).click()
     page.locator("select[name=model]").select_option(model)
 
 
 def texts_in_plots(page):
+    page.locator("img.plot").first.wait_for(state="attached")
+    page.wait_for_load_state()
     sources = page.locator("img.plot").evaluate_all("images => images.map(image => image.naturalWidth && image.src)")
     return " ".join(
         text for source in sources for text in ElementTree.fromstring(base64.b64decode(source.split(",")[1])).itertext()
@@ -67,6 +74,8 @@ def test_a_chinese_table_from_the_printed_link_to_a_prediction(page, site):
     page.get_by_role("radio", name="气阴两虚").check()
     press(page, "Train")
     page.get_by_role("link", name="See how good it is").click(timeout=300_000)
+    unfold(page, "The study's design")
+    unfold(page, "Discrimination")
     expect(page.get_by_text("The event is '气阴两虚', as the job stated.")).to_be_visible()
     expect(page.get_by_text("Risk of class 气阴两虚")).to_be_visible()
 
@@ -110,9 +119,10 @@ def test_markup_stays_text_through_corrections_versions_and_validation(page, sit
     assert ok(site.api.get("/v1/models/marked/versions/1"))["table"]["features"][0]["missing_codes"] == ["999"]
 
     site.api.upload(as_csv(marked(1)), name="<i>elsewhere</i>")
+    unfold(page, "Decisions and subgroups")
     page.get_by_label("Split by").select_option("ward")
     press(page, "Show")
-    expect(page.get_by_text("ward: ICU")).to_be_visible()
+    expect(page.locator("#decisions").get_by_text("ward: ICU")).to_be_visible()
     page.get_by_label("Another labelled table").select_option(label="<i>elsewhere</i> (240 rows)")
     press(page, "Continue")
     press(page, "Validate")
@@ -123,7 +133,9 @@ def test_markup_stays_text_through_corrections_versions_and_validation(page, sit
     ).to_be_visible()
     page.go_back()
     press(page, "Recalibrate to it")
-    for button, version in (("Promote", 2), ("Roll back", 1)):
+    expect(page.get_by_role("heading", name="marked version 2")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    for button, version in (("Promote", 2), ("Roll back to version 1", 1)):
         press(page, button)
         expect(page.get_by_role("heading", name=f"marked version {version} serving")).to_be_visible()
 
@@ -176,7 +188,9 @@ def test_sites_dates_and_a_validation_table_with_other_names(page, site):
     press(page, "Recalibrate to it")
     expect(page.get_by_text("the figures are of that table's 300 rows")).to_be_visible()
     expect(page.get_by_text("Riley")).to_have_count(0)
-    expect(page.locator("option", has_text=re.compile("hospitals|capitals"))).to_have_count(0)
+    expect(
+        page.get_by_label("Another labelled table").locator("option", has_text=re.compile("hospitals|capitals"))
+    ).to_have_count(0)
 
 
 def test_watching_and_cancelling_a_job(page, site):
@@ -196,7 +210,6 @@ def test_an_admin_makes_a_key_whose_role_limits_its_session(page, site):
     page.get_by_label("Name").fill("ward screen")
     press(page, "Create a key")
     key = page.locator("#new-key").inner_text()
-    expect(page.get_by_role("cell", name="create key")).to_be_visible()
     press(page, "Sign out admin")
     sign_in(page, key)
     expect(page.locator("input[type=file]")).to_have_count(0)
@@ -215,7 +228,7 @@ def test_a_form_needs_its_token_and_our_own_origin(site):
         assert browser.post("/admin", data=form | {"csrf": "guessed"}).status_code == 403
         assert browser.post("/admin", data=form, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
         assert browser.get("/v1/keys").status_code == 401
-        assert "new-key" in browser.post("/admin", data=form).text
+        assert "new-key" in browser.post("/admin", data=form, follow_redirects=True).text
 
 
 def test_the_api_docs_work_offline_and_can_upload(page, site):

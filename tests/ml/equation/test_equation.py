@@ -15,12 +15,12 @@ from ml.prediction.inputs import read_patients
 from ml.training.pipeline import train_model
 from ml.training.preparation import prepare_fold
 from tests import by_hand
-from tests.synthetic import GRADES, OUTCOMES, clinic, cohort_of, numeric, of_kind, syndromes
+from tests.synthetic import GRADES, OUTCOMES, clinic, cohort_of, joined, numeric, of_kind, syndromes
 
 FEATURES = ("age", "crp", "smoker", "ward")
 
 
-def printed(columns, options=None, **spec):
+def printed(columns, /, options=None, **spec):
     cohort = cohort_of(columns, **spec)
     chosen = TrainingOptions(model=cohort.schema.outcome.regression, **options or {})
     trained = train_model(cohort, chosen, processes=1)
@@ -103,7 +103,7 @@ def test_a_number_has_least_squares_in_its_own_unit():
     assert equation["terms"][0]["ratio"] is None
 
 
-def test_each_cause_has_a_cox_model_with_efrons_ties_and_breslows_baseline():
+def test_each_cause_has_a_cox_model_with_efrons_ties():
     columns = of_kind("time_to_event", 500)
     columns["days"] = [30 * (days // 30) + 30 for days in columns["days"]]
     equation, _ = printed(columns, {"shrinkage": False}, outcome=OUTCOMES["time_to_event"])
@@ -116,8 +116,12 @@ def test_each_cause_has_a_cox_model_with_efrons_ties_and_breslows_baseline():
             np.exp(part["intercept"] + x @ peer.params),
             [each for each in part["baseline"] if each["time"] == 365],
         )
-        breslow = sum(1 / relative[days >= day].sum() for day in days[ended & (days <= 365)])
-        assert year[0]["cumulative_hazard"] == pytest.approx(breslow, rel=1e-4)
+        efron = 0
+        for day in np.unique(days[ended & (days <= 365)]):
+            tied = (days == day) & (np.array(columns["outcome"]) != "well")
+            left = relative[days >= day].sum() - np.arange(tied.sum()) / tied.sum() * relative[tied].sum()
+            efron += ended[tied].mean() * (1 / left).sum()
+        assert year[0]["cumulative_hazard"] == pytest.approx(efron, rel=1e-4)
 
 
 def test_a_level_without_events_has_no_interval_and_spoils_no_other():
@@ -126,8 +130,25 @@ def test_a_level_without_events_has_no_interval_and_spoils_no_other():
         "day" if at % 6 == 0 and each == "well" else ward
         for at, (ward, each) in enumerate(zip(columns["ward"], columns["outcome"], strict=True))
     ]
-    equation, _ = printed(columns, {"shrinkage": False})
+    equation, trained = printed(columns, {"shrinkage": False})
     assert [term["name"] for term in equation["terms"] if term["ratio"] is None] == ["ward: day"]
+    assert trained.record.regression.fitted.unbounded(trained.record.table.variables) == ["ward: day"]
+
+
+@pytest.mark.parametrize("kind", ["classes", *OUTCOMES])
+def test_repeating_each_patient_does_not_narrow_an_interval(kind):
+    columns, options = clinic(300) if kind == "classes" else of_kind(kind), {"shrinkage": False, "splines": False}
+    spec = {"outcome": OUTCOMES.get(kind), "group": "record_no"}
+    spec |= {"columns": {"days": {"confirmed": True}}} if kind == "time_to_event" else {}
+    once, often = (printed(each, options, **spec)[0]["terms"][0] for each in (columns, joined(*[columns] * 4)))
+    assert np.ptp(often["interval"]) == pytest.approx(np.ptp(once["interval"]), rel=0.2)
+
+
+def test_a_dates_scale_covers_the_dates_that_were_seen():
+    columns = clinic(300)
+    columns["seen"] = list(map(str, np.datetime64("2015-01-01") + np.random.default_rng(0).permutation(1500)[:300]))
+    ticks = printed(columns, columns={"seen": {"kind": "number"}})[0]["nomogram"]["features"][-1]["ticks"]
+    assert "2014" < ticks[0]["label"] < ticks[-1]["label"] < "2020"
 
 
 def test_a_shrunk_coefficients_interval_still_covers_the_truth():

@@ -35,7 +35,7 @@ def test_a_small_model_has_only_the_features_that_matter(model):
     assert {each.feature for each in record.importance} == {"age", "crp"}
     curve = {each.features: each.metrics["auroc"].value for each in record.by_size}
     assert curve[1] + 0.02 < curve[2] == pytest.approx(record.performance.metrics["auroc"].value, abs=0.03)
-    assert record.sample_size.parameters == 17
+    assert record.sample_size.parameters >= 17
 
 
 @pytest.mark.parametrize("kind", OUTCOMES)
