@@ -31,7 +31,7 @@ def splits(folder: Path) -> Iterator[tuple[str, pandas.DataFrame, pandas.DataFra
 
 
 def interview(predictor: Predictor, patient: dict[str, str], truth: str, order: list[str] | None) -> np.ndarray:
-    """After each question: whether the likeliest class is right, whether the set holds it, and whether it is settled."""
+    """After each question: whether the likeliest class is right, the set holds it, and the result is settled."""
     known, steps = {}, []
     for asked in range(len(patient) + 1):
         inputs = read_patients(predictor.schema, [known], may_be_empty=True)
@@ -87,7 +87,8 @@ def main() -> None:
         stops = [int(np.append(each[:-1, 2], True).argmax()) for each in by_order["interview"]]
         at_stop = np.mean([each[stop, 0] for each, stop in zip(by_order["interview"], stops, strict=True)])
         print(
-            f"{table}: settled after {np.mean(stops) + 1:.1f} questions, {at_stop:.3f} right. Slowest step {slowest[table]:.3f} s"
+            f"{table}: settled after {np.mean(stops) + 1:.1f} questions, {at_stop:.3f} right."
+            f" The slowest step took {slowest[table]:.3f} s."
         )
         axes.set(title=table, xlabel="Questions asked", ylabel="Accuracy")
         axes.legend()

@@ -211,6 +211,7 @@ def test_an_admin_makes_a_key_whose_role_limits_its_session(page, site):
     press(page, "Create a key")
     key = page.locator("#new-key").inner_text()
     press(page, "Sign out admin")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     sign_in(page, key)
     expect(page.locator("input[type=file]")).to_have_count(0)
     assert [page.request.get(path).status for path in ("/admin", "/datasets/any", "/jobs/any")] == [403] * 3

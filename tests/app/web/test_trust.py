@@ -192,6 +192,7 @@ def test_the_trail_names_tables_roles_and_sign_ins(page, site):
     api.upload(as_csv(clinic()), name="ward 7, 100% complete")
     api.post("/v1/keys", json={"name": "trailed", "role": "train"})
     press(page, "Sign out admin")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     page.get_by_label("Key").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_be_visible()
@@ -231,7 +232,7 @@ def test_pages_say_what_their_numbers_and_lists_are(page, site):
     unfold(page, "Decisions and subgroups")
     page.get_by_label("Split by").select_option("smoker")
     for _ in range(2):
-        with page.expect_response(re.compile("subgroup=")) if not _ else page.expect_navigation():
+        with page.expect_navigation():
             press(page, "Show")
     expect(page.get_by_role("button", name="Show")).to_be_enabled()
     expect(page.locator("#decisions")).to_contain_text("smoker: yes")

@@ -10,9 +10,10 @@ from ml.training.pipeline import train_model
 from tests.synthetic import OUTCOMES, cohort_of, of_kind, syndromes
 
 
-def interviewer(columns, **spec):
+def interviewer(columns, model=None, **spec):
     cohort = cohort_of(columns, **spec)
-    predictor = Predictor(Bundle.from_bytes(train_model(cohort, TrainingOptions(model="trees"), processes=1).bundle))
+    options = TrainingOptions(model=model or cohort.schema.outcome.regression)
+    predictor = Predictor(Bundle.from_bytes(train_model(cohort, options, processes=1).bundle))
     return lambda **patient: answer(
         predictor, read_patients(predictor.schema, [patient], may_be_empty=True), cannot_answer=()
     )[0]
@@ -24,7 +25,7 @@ def test_the_next_question_depends_on_the_answers_so_far():
     fever, rash, cough, noise = random.random((4, 1500)) < 0.5
     outcome = np.where(fever, np.where(rash, "measles", "flu"), np.where(cough, "asthma", "well"))
     columns = {"fever": fever, "rash": rash, "cough": cough, "noise": noise, "outcome": outcome}
-    ask = interviewer({name: each.tolist() for name, each in columns.items()}, independent_rows=True)
+    ask = interviewer({name: each.tolist() for name, each in columns.items()}, "trees", independent_rows=True)
     first = ask()
     assert (first.next_questions[0].feature, first.label, first.is_settled) == ("fever", None, False)
     assert first.next_questions[0].worth == pytest.approx(1, abs=0.15)
