@@ -6,12 +6,25 @@ from app.core import isolation
 from app.core.forking import fork_on_request
 from app.datasets import work as datasets
 from app.jobs import work as jobs
+from app.monitoring import plots as monitoring_plots
+from app.monitoring import work as monitoring
 from app.reports import plots, plots_of_models, word
 from app.reports import work as reports
 from app.reviews import work as reviews
-from ml.prediction import files
+from ml.monitoring import files
 
-__all__ = ["datasets", "files", "jobs", "plots", "reports", "reviews", "stats", "word"]
+__all__ = [
+    "datasets",
+    "files",
+    "jobs",
+    "monitoring",
+    "monitoring_plots",
+    "plots",
+    "reports",
+    "reviews",
+    "stats",
+    "word",
+]
 
 if __name__ == "__main__":
     plots_of_models.learning_curves(

@@ -30,6 +30,9 @@ from app.identity import routes as identity_routes
 from app.jobs import fleet
 from app.jobs import pages as jobs_pages
 from app.jobs import routes as jobs_routes
+from app.monitoring import kept
+from app.monitoring import pages as monitoring_pages
+from app.monitoring import routes as monitoring_routes
 from app.operations import pages as operations_pages
 from app.operations import routes as operations_routes
 from app.predictions import pages as predictions_pages
@@ -44,7 +47,7 @@ from app.reviews import routes as reviews_routes
 from app.web import problems, rendering
 from app.web.observing import Observer
 
-_ROUTERS = (
+ROUTERS = (
     predictions_routes.routes,  # First, since routes are tried in order and these are called most.
     datasets_routes.routes,
     jobs_routes.routes,
@@ -53,6 +56,7 @@ _ROUTERS = (
     reports_routes.reading,
     reports_routes.managing,
     reviews_routes.routes,
+    monitoring_routes.routes,
     identity_routes.routes,
     audit_routes.routes,
     operations_routes.health,
@@ -66,10 +70,12 @@ _ROUTERS = (
     registry_pages.routes,
     reports_pages.routes,
     reviews_pages.routes,
+    monitoring_pages.routes,
     predictions_pages.routes,
     operations_pages.routes,
     audit_pages.routes,
 )
+_LAST_COUNT_SECONDS = 2
 _THREADS = 128  # More than all the bounded queues can hold waiting, so that some are always free.
 
 DESCRIPTION = """
@@ -92,8 +98,12 @@ def create_app(context: Context) -> FastAPI:
         current_default_thread_limiter().total_tokens = _THREADS
         stopping = threading.Event()
         threading.Thread(target=fleet.sweep_until, args=(context, stopping), daemon=True).start()
+        threading.Thread(target=kept.expire_until, args=(context, stopping), daemon=True).start()
+        counting = threading.Thread(target=app.state.predictions.counter.count_until, args=(stopping,), daemon=True)
+        counting.start()
         yield
         stopping.set()
+        counting.join(_LAST_COUNT_SECONDS)
 
     app = FastAPIOffline(
         title="maxminus",
@@ -113,14 +123,14 @@ def create_app(context: Context) -> FastAPI:
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _respond)
     app.mount("/static", StaticFiles(packages=[("app.web", "static")]))
-    for routes in _ROUTERS:
+    for routes in ROUTERS:
         app.include_router(routes)
     return app
 
 
 def _page_above(request: Request) -> str | None:
     """For the address of a form, which Back or a bookmark may ask for."""
-    path, pages = request.scope["raw_path"].decode(), [route for router in _ROUTERS for route in router.routes]
+    path, pages = request.scope["raw_path"].decode(), [route for router in ROUTERS for route in router.routes]
 
     def takes(method: str, path: str) -> bool:
         asked = {**request.scope, "method": method, "path": unquote(path)}

@@ -5,6 +5,7 @@ from app.datasets import tables as datasets
 from app.db.base import Base
 from app.identity import tables as identity
 from app.jobs import tables as jobs
+from app.monitoring import tables as monitoring
 from app.registry import tables as registry
 
-__all__ = ["Base", "audit", "datasets", "identity", "jobs", "registry"]
+__all__ = ["Base", "audit", "datasets", "identity", "jobs", "monitoring", "registry"]

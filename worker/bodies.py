@@ -16,6 +16,7 @@ from ml.learners.hardware import is_out_of_gpu_memory
 from ml.messages import ExplainedError, TrainingError
 from ml.model.bundle import Bundle
 from ml.model.predictor import Predictor
+from ml.monitoring.recalibrating import recalibrate
 from ml.pace import Progress
 from ml.tables.table import Table
 from ml.training.pipeline import train_model
@@ -52,7 +53,8 @@ def run_validation(order: ValidationOrder, report: Report) -> Validated:
     schema = bundle.manifest.table
     external = leave_out_seen(schema, read_external(schema, Table.from_bytes(order.table), order.spec), order.sources)
     report(Progress(stage="evaluating", fraction=0.3))
-    return Validated(*validate(bundle, external, order.population))
+    validation, scored = validate(bundle, external, order.population)
+    return Validated(validation, scored, recalibrate(bundle, scored, external.rows) if order.recalibrates else None)
 
 
 def outcome_of(order: Order, report: Report) -> object:

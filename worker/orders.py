@@ -9,6 +9,7 @@ from ml.evaluation.population import Characteristic
 from ml.evaluation.revision import Original
 from ml.evaluation.validation import Validation
 from ml.limits import Limits
+from ml.monitoring.recalibrating import Recalibrated
 from ml.outcomes.scored import Scored
 
 
@@ -32,12 +33,14 @@ class ValidationOrder(Order):
     population: list[Characteristic]
     spec: ValidationSpec
     sources: list[Source]
+    recalibrates: bool = False
 
 
 @dataclass(frozen=True)
 class Validated:
     validation: Validation
     scored: Scored
+    recalibrated: Recalibrated | None = None
 
 
 @dataclass(frozen=True)

@@ -54,14 +54,15 @@ class Supervisor:
         self._progress: Document | None = None
 
     def run(self, job_id: str) -> None:
+        """There is a message for each job, but which job it starts goes by whose turn it is."""
         with self._busy:
             if self.stopping.is_set():
                 self.context.broker.send(job_id)
                 return
-            claim = self._commit(lambda session: job_states.claim(session, job_id, worker=self.name, lease=self._lease))
+            claim = self._commit(partial(job_states.claim_next, worker=self.name, lease=self._lease))
             if claim is None:  # A repeated message, or a job that was cancelled while it waited.
                 return
-            token = logs.job_id.set(job_id)
+            token = logs.job_id.set(claim.job_id)
             try:
                 log.info("Attempt %d started", claim.attempt)
                 self._see_through(claim)

@@ -3,11 +3,12 @@
 from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
-from sqlalchemy import Engine, insert, or_, select
+from sqlalchemy import Engine, Insert, insert, or_, select
 from sqlalchemy.orm import Session
 
 from app.audit.tables import AuditEntry
 from app.core import logs
+from app.core.actor import Actor
 from app.core.errors import NotFoundError
 from app.db import room
 from app.db.base import new_id, now
@@ -19,13 +20,17 @@ Action = Literal[
     "upload", "train", "validate", "cancel", "register", "recalibrate", "promote", "roll_back", "remove_alias",
     "predict", "score_file", "download", "review_labels", "view_rows", "delete_dataset", "delete_version",
     "adopt_threshold", "revise_labels", "create_key", "revoke_key", "sign_in", "sign_out", "refused_sign_in",
+    "create_project", "grant", "withdraw_grant", "propose", "decline", "retire", "reinstate", "change_settings",
+    "view_predictions", "export_predictions", "erase_predictions", "join_outcomes",
 ]  # fmt: skip
+
+Entry = dict[str, Any]
 
 _INSERT = insert(AuditEntry)
 
 
 def entry(
-    actor: str,
+    actor: Actor,
     action: Action,
     *,
     subject: str | None = None,
@@ -33,28 +38,31 @@ def entry(
     model: str | None = None,
     version: int | None = None,
     rows: int | None = None,
-) -> dict[str, Any]:
+) -> Entry:
     described = {"subject": subject, "detail": detail, "model": model, "version": version, "rows": rows}
     return {
         "id": new_id(),
         "at": now(),
-        "actor": actor,
+        "actor": actor.name,
+        "project": actor.project,
         "action": action,
         "request_id": logs.request_id.get(),
     } | described
 
 
-def record(session: Session, entry: dict[str, Any]) -> None:
+def record(session: Session, entry: Entry) -> None:
     """In the transaction that does the deed, so that neither happens without the other."""
     session.execute(_INSERT, [entry])
 
 
-def store(engine: Engine, entries: list[dict[str, Any]]) -> None:
-    """For deeds that change nothing else. Returns once the entries are committed."""
+def store(engine: Engine, entries: list[Entry], also: tuple[Insert, list[dict[str, Any]]] | None = None) -> None:
+    """For deeds that change nothing else. Returns once the entries are committed, and `also` with them."""
 
     def write() -> None:
         with engine.begin() as connection:
             connection.execute(_INSERT, entries)
+            if also and also[1]:
+                connection.execute(*also)
 
     if entries:
         room.with_reserve(engine, write)

@@ -3,9 +3,10 @@
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.base import Base, Created, Serial, new_id
+from app.db.projects import InProject
 
 
-class AuditEntry(Base):
+class AuditEntry(InProject, Base):
     """Append-only: triggers refuse any update or delete. It has no foreign keys, so that it outlives its subjects."""
 
     __tablename__ = "audit_entries"

@@ -3,14 +3,22 @@
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 
 from app.core import folders
 from ml.limits import Limits
 from ml.tables.options import usual_encoding
+
+
+def _checked_issuer(address: str) -> str:
+    parts = urlsplit(address)
+    if parts.scheme != "https" and (parts.scheme, parts.hostname) not in (("http", "127.0.0.1"), ("http", "localhost")):
+        raise ValueError("it must be an https address")
+    return address
 
 
 class Settings(BaseSettings, Limits):
@@ -26,6 +34,18 @@ class Settings(BaseSettings, Limits):
     model_cache_megabytes: PositiveInt = 256
     preload: bool = True
     encoding: Annotated[str, AfterValidator(usual_encoding)] | None = None
+    oidc_issuer: Annotated[str, AfterValidator(_checked_issuer)] | None = None
+    oidc_client_id: Annotated[str | None, Field(validate_default=True)] = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_scope: str = "openid profile email"
+    oidc_groups_claim: str = "groups"
+
+    @field_validator("oidc_client_id")
+    @classmethod
+    def _goes_with_the_issuer(cls, client_id: str | None, others: ValidationInfo) -> str | None:
+        if others.data.get("oidc_issuer") and not client_id:
+            raise ValueError("it is needed beside the issuer")
+        return client_id
 
     @cached_property
     def limits(self) -> Limits:

@@ -62,7 +62,7 @@ def store(
         session.add_all(DatasetFile(dataset_id=dataset.id, blob_id=blob_id) for blob_id in file_ids)
         action: audit.Action = "revise_labels" if revision else "upload"
         audit.record(
-            session, audit.entry(scope.actor.name, action, subject=dataset.id, detail=dataset.name, rows=dataset.rows)
+            session, audit.entry(scope.actor, action, subject=dataset.id, detail=dataset.name, rows=dataset.rows)
         )
     return dataset
 
@@ -86,7 +86,7 @@ def preview(
     shown = isolated(partial(work.preview, table, corrections, with_map=with_map), len(table))
     audit.store(
         scope.engine,
-        [audit.entry(scope.actor.name, "view_rows", subject=dataset_id, detail=name, rows=len(shown.first_rows))],
+        [audit.entry(scope.actor, "view_rows", subject=dataset_id, detail=name, rows=len(shown.first_rows))],
     )
     return shown
 
@@ -113,7 +113,7 @@ def hold(session: Session, dataset_id: str) -> Dataset:
 
 def delete(scope: Scope, *, dataset_id: str) -> None:
     """Remove a table, every row-by-row result made from it and its text in jobs. Its models go on serving."""
-    blobs.delete_owner(scope.engine, partial(_delete, actor=scope.actor, dataset_id=dataset_id))
+    blobs.delete_owner(scope, partial(_delete, actor=scope.actor, dataset_id=dataset_id))
 
 
 def delete_if_unused(scope: Scope, *, dataset_id: str) -> None:
@@ -122,7 +122,7 @@ def delete_if_unused(scope: Scope, *, dataset_id: str) -> None:
         is_used = session.scalar(select(Job.id).filter_by(dataset_id=dataset_id).limit(1))
         return [] if is_used else _delete(session, scope.actor, dataset_id)
 
-    blobs.delete_owner(scope.engine, deletion)
+    blobs.delete_owner(scope, deletion)
 
 
 def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]:
@@ -141,7 +141,7 @@ def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]
         session.execute(update(owner).filter_by(dataset_id=dataset_id).values(dataset_id=None, scored_id=None, **more))
     session.delete(dataset)
     audit.record(
-        session, audit.entry(actor.name, "delete_dataset", subject=dataset_id, detail=dataset.name, rows=dataset.rows)
+        session, audit.entry(actor, "delete_dataset", subject=dataset_id, detail=dataset.name, rows=dataset.rows)
     )
     return doomed
 

@@ -6,9 +6,10 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.base import Base, Created, Document, Id
+from app.db.projects import InProject
 
 
-class Dataset(Base):
+class Dataset(InProject, Base):
     __tablename__ = "datasets"
 
     id: Mapped[Id]

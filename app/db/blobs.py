@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from app.core.errors import DamagedError, NotFoundError
 from app.db import postgres, room
 from app.db.base import Blob, BlobChunk, new_id, now
+from app.db.context import Scope
 from app.db.engine import is_full, scrub, sqlite_file
 
 CHUNK_BYTES = 1024 * 1024
@@ -83,18 +84,18 @@ def read_where(session: Session, blob_id: str, *conditions: ColumnElement[bool])
     return data
 
 
-def delete_owner(engine: Engine, deletion: Callable[[Session], list[str | None]]) -> None:
+def delete_owner(scope: Scope, deletion: Callable[[Session], list[str | None]]) -> None:
     """Run a deletion that returns the ids of the blobs that it leaves without an owner, and then erase those."""
 
     def transaction() -> list[str]:
-        with Session(engine) as session, session.begin():
+        with scope.session() as session, session.begin():
             ids = [each for each in deletion(session) if each]
             # So that the next sweep erases them, should this process die first.
             session.execute(update(Blob).where(Blob.id.in_(ids)).values(created_at=now() - _ABANDONED_AFTER))
         return ids
 
-    room.for_deleting(engine)
-    _tidy(engine, room.with_reserve(engine, transaction))
+    room.for_deleting(scope.engine)
+    _tidy(scope.engine, room.with_reserve(scope.engine, transaction))
 
 
 def remove_abandoned(engine: Engine) -> None:

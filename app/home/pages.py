@@ -12,6 +12,7 @@ from app.db.paging import Page, Window
 from app.jobs import fleet
 from app.jobs import service as jobs
 from app.jobs.schemas import JobOut
+from app.monitoring import service as monitoring
 from app.registry import service as registry
 from app.registry.schemas import ModelOut
 from app.web import sessions
@@ -37,6 +38,7 @@ def home_page(request: Request, scope: Scope, problem: Problem | None = None, fo
     windows = {name: Window(20, offset) for name, offset in offsets.items()}
     models = registry.search(scope, windows["models"])
     values: dict[str, Any] = {"models": Page([ModelOut.of_all(model) for model in models.items], models.total)}
+    values["alerts"] = monitoring.current_alerts(scope)
     if scope.actor.may("train"):
         recent, has_workers = jobs.search(scope, windows["jobs"]), fleet.has_workers(scope)
         values["jobs"] = Page([JobOut.of(job, has_workers=has_workers) for job in recent.items], recent.total)

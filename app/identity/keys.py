@@ -3,25 +3,30 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import ColumnElement, and_, bindparam, delete, or_, select, update
 from sqlalchemy.exc import IntegrityError
 
 from app.audit import service as audit
-from app.core.actor import Actor, Role
-from app.core.errors import ConflictError, NotFoundError, UnauthorizedError
+from app.core.actor import DEFAULT_PROJECT, Actor, Role
+from app.core.errors import ConflictError, NotFoundError, ServiceError, UnauthorizedError
 from app.core.folders import open_private
 from app.db.base import now
 from app.db.context import Context, Scope
 from app.db.engine import upsert
 from app.db.paging import Page, Window, read_page
-from app.identity.tables import ApiKey, BrowserSession
-from ml.messages import quote
+from app.identity import projects
+from app.identity.tables import ApiKey, BrowserSession, Project
+from ml.messages import InputError, quote
 
 FIRST_NAME = "admin"
 
-_HOLDER = select(ApiKey.name, ApiKey.role).where(ApiKey.digest == bindparam("digest"), ApiKey.revoked_at.is_(None))
+Presented = tuple[str, str | None]  # A secret, and the project that it asks for.
+
+_HOLDER = select(ApiKey.name, ApiKey.role, ApiKey.project, ApiKey.expires_at).where(
+    ApiKey.digest == bindparam("digest"), ApiKey.revoked_at.is_(None)
+)
 
 
 def new_secret() -> str:
@@ -33,24 +38,34 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def authenticate(context: Context, secret: str) -> Actor:
+def is_live() -> ColumnElement[bool]:
+    return and_(ApiKey.revoked_at.is_(None), or_(ApiKey.expires_at.is_(None), ApiKey.expires_at > now()))
+
+
+def authenticate(context: Context, secret: str, project: str | None = None) -> Actor:
     """Asks the database every time, so that a revoked key stops at once on every replica."""
     with context.engine.connect() as connection:
         holder = connection.execute(_HOLDER, {"digest": digest(secret)}).first()
-    if holder is None:
-        raise UnauthorizedError("invalid_key", "This key is unknown, or has been revoked.")
-    return Actor(holder.name, holder.role)
+        if holder is None:
+            raise UnauthorizedError("invalid_key", "This key is unknown, or has been revoked.")
+        if holder.expires_at and holder.expires_at <= now():
+            raise UnauthorizedError("expired_key", f"This key expired on {holder.expires_at:%Y-%m-%d}.")
+        if project not in (None, holder.project) and (
+            holder.project or not connection.scalar(select(Project.name).filter_by(name=project))
+        ):
+            raise projects.no_project(project or "")
+    return Actor(holder.name, holder.role, project or holder.project or DEFAULT_PROJECT, holder.project is None)
 
 
-def authenticate_all(context: Context, presented: Sequence[str]) -> list[Actor | Exception]:
+def authenticate_all(context: Context, presented: Sequence[Presented]) -> list[Actor | Exception]:
     """Requests that arrive together mostly carry the same key."""
-    holders: dict[str, Actor | Exception] = {}
-    for secret in set(presented):
+    holders: dict[Presented, Actor | Exception] = {}
+    for each in set(presented):
         try:
-            holders[secret] = authenticate(context, secret)
-        except UnauthorizedError as refusal:
-            holders[secret] = refusal
-    return [holders[secret] for secret in presented]
+            holders[each] = authenticate(context, *each)
+        except ServiceError as refusal:
+            holders[each] = refusal
+    return [holders[each] for each in presented]
 
 
 def ensure_first(context: Context) -> None:
@@ -88,14 +103,26 @@ def first_secret(context: Context) -> str | None:
     return secret
 
 
-def create(scope: Scope, *, name: str, role: Role, secret: str | None = None) -> tuple[ApiKey, str]:
+def create(
+    scope: Scope, *, name: str, role: Role, project: str | None, expires_at: datetime | None, secret: str | None = None
+) -> tuple[ApiKey, str]:
     """The key's row, and its secret, which cannot be had again."""
+    if expires_at and expires_at <= now():
+        raise InputError("invalid_request", "`expires_at` is in the past.")
     secret = secret or new_secret()
-    key = ApiKey(name=name, role=role, digest=digest(secret))
     try:
         with scope.session() as session, session.begin():
+            reach = projects.reach_of(scope, session, role, project)
+            key = ApiKey(
+                name=name,
+                role=role,
+                digest=digest(secret),
+                project=reach,
+                expires_at=expires_at and expires_at.astimezone(UTC),
+            )
             session.add(key)
-            audit.record(session, audit.entry(scope.actor.name, "create_key", subject=name, detail=f"Role {role}"))
+            entry = audit.entry(scope.actor, "create_key", subject=name, detail=projects.role_in_words(role, reach))
+            audit.record(session, entry | {"project": reach or scope.actor.project})
     except IntegrityError:
         raise ConflictError("name_taken", f"A key is or was named {quote(name)}. Choose another name.") from None
     return key, secret
@@ -109,17 +136,20 @@ def was_just_made(scope: Scope, secret: str) -> bool:
 
 def revoke(scope: Scope, *, name: str) -> None:
     with scope.session() as session, session.begin():
-        audit.record(session, audit.entry(scope.actor.name, "revoke_key", subject=name))
-        live = ApiKey.revoked_at.is_(None)
-        admins = session.scalars(select(ApiKey.name).where(live, ApiKey.role == "admin").with_for_update()).all()
-        if list(admins) == [name]:
+        own = {"name": name, "revoked_at": None, **projects.managed_by(scope)}
+        project = session.scalar(select(ApiKey.project).filter_by(**own)) or scope.actor.project
+        audit.record(session, audit.entry(scope.actor, "revoke_key", subject=name) | {"project": project})
+        lasting = select(ApiKey.name).filter_by(project=None, revoked_at=None, expires_at=None).with_for_update()
+        if list(session.scalars(lasting)) == [name] and scope.actor.runs_deployment:
             raise ConflictError("last_admin", "This is the only admin key. Create another before revoking it.")
-        if not session.scalar(
-            update(ApiKey).where(live, ApiKey.name == name).values(revoked_at=now()).returning(ApiKey.id)
-        ):
+        if not session.scalar(update(ApiKey).filter_by(**own).values(revoked_at=now()).returning(ApiKey.id)):
             raise NotFoundError("key_not_found", f"No key in use is named {quote(name)}.")
 
 
 def search(scope: Scope, window: Window) -> Page[ApiKey]:
     with scope.session() as session:
-        return read_page(session, select(ApiKey).order_by(ApiKey.created_at, ApiKey.id), window)
+        return read_page(
+            session,
+            select(ApiKey).filter_by(**projects.managed_by(scope)).order_by(ApiKey.created_at, ApiKey.id),
+            window,
+        )

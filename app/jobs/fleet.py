@@ -11,6 +11,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from app.audit import service as audit
+from app.core.actor import DEFAULT_PROJECT, Actor
 from app.db import blobs, room
 from app.db.base import now
 from app.db.context import Context
@@ -42,6 +43,7 @@ class Status:
 
 
 def status(context: Context) -> Status:
+    """Given a scope, the jobs are those of its project."""
     with context.session() as session:
         running = session.execute(select(Job.worker, Job.id).filter_by(status="running")).all()
         queued = session.scalars(select(func.count()).where(Job.status == "queued")).one()
@@ -67,7 +69,7 @@ def check_database(context: Context) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     else:
         with context.session() as session:  # Never committed.
-            audit.record(session, audit.entry("health check", "predict"))
+            audit.record(session, audit.entry(Actor("health check", "predict", DEFAULT_PROJECT), "predict"))
 
 
 def check_in(context: Context, name: str, hardware: Hardware | None) -> Card | None:

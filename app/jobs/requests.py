@@ -48,6 +48,8 @@ class TrainingRequest(CohortSpec):
 class ValidationRequest(ValidationSpec):
     dataset_id: str
     """Another labelled table."""
+    recalibrate: Annotated[bool, Field(strict=True)] = False
+    """Also make a version that fits this table. The job's `recalibrated_version` names it."""
 
     @classmethod
     def of_job(cls, instructions: dict[str, Any] | None) -> Self:

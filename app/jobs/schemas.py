@@ -65,6 +65,7 @@ class JobOut(BaseModel):
     progress: Progress
     model: VersionRef | None
     """Once the job has succeeded: the version that it made, or that it validated."""
+    recalibrated_version: int | None = None
     error: JobError | None
     dataset_id: str | None
     request: dict[str, Any]

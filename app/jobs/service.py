@@ -7,6 +7,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.audit import service as audit
+from app.core.actor import DEFAULT_PROJECT
 from app.core.errors import BusyError, ConflictError, NotFoundError
 from app.core.isolation import isolated
 from app.datasets import service as datasets
@@ -39,7 +40,7 @@ def train(
 ) -> Job:
     """With `ask_for_event`, two classes whose event is unknown raise UnknownEventError in place of training."""
     job = Job(kind="train", dataset_id=request.dataset_id, model_name=request.name, instructions=request.model_dump())
-    job.created_by, job.idempotency_key = scope.actor.name, idempotency_key
+    _sign(job, scope, idempotency_key)
     with scope.session() as session:
         if earlier := _admit(scope, session, job):
             return earlier
@@ -67,7 +68,7 @@ def validate(
         frozen = registry.find(session, name, version)
         job = Job(kind="validate", dataset_id=request.dataset_id, model_name=name, version=frozen.version)
         job.instructions = instructions = request.model_dump() | {"name": name, "version": version}
-        job.created_by, job.idempotency_key = scope.actor.name, idempotency_key
+        _sign(job, scope, idempotency_key)
         if earlier := _admit(scope, session, job):
             return earlier
         schema = registry.record_of(frozen).table
@@ -137,11 +138,18 @@ def search(scope: Scope, window: Window, *, status: str | None = None) -> Page[J
 def cancel(scope: Scope, *, job_id: str) -> Job:
     with scope.session() as session, session.begin():
         if job_states.request_cancel(session, job_id):
-            audit.record(session, audit.entry(scope.actor.name, "cancel", subject=job_id))
+            audit.record(session, audit.entry(scope.actor, "cancel", subject=job_id))
     job = get(scope, job_id)
     if job.status in ("succeeded", "failed"):
         raise ConflictError("job_finished", f"The job has already {job.status}.")
     return job
+
+
+def _sign(job: Job, scope: Scope, idempotency_key: str | None) -> None:
+    """One admin may use the same key in two projects."""
+    job.created_by, job.project = scope.actor.name, scope.actor.project
+    is_plain = idempotency_key is None or job.project == DEFAULT_PROJECT
+    job.idempotency_key = idempotency_key if is_plain else f"{job.project}/{idempotency_key}"
 
 
 def _admit(scope: Scope, session: Session, job: Job) -> Job | None:
@@ -172,7 +180,7 @@ def _enqueue(scope: Scope, job: Job) -> Job:
                 return earlier
             raise
         entry = audit.entry(
-            job.created_by, job.kind, subject=job.id, detail=table, model=job.model_name, version=job.version
+            job.actor, job.kind, subject=job.id, detail=table, model=job.model_name, version=job.version
         )
         audit.record(session, entry)
         session.commit()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, case, select, update
+from sqlalchemy import ColumnElement, Row, and_, case, func, select, update
 from sqlalchemy.orm import Session
 
 from app.db.base import Document, now
@@ -35,6 +35,21 @@ class Claim:
     def holds(self) -> ColumnElement[bool]:
         """The fence: false once the job has been taken from this attempt."""
         return and_(Job.id == self.job_id, Job.attempt == self.attempt, Job.status == "running")
+
+
+def claim_next(session: Session, *, worker: str, lease: timedelta) -> Claim | None:
+    """The oldest job of the project that has fewest running, and among those has waited longest for a turn."""
+    queued = session.execute(
+        select(Job.project, Job.id).filter_by(status="queued").order_by(Job.created_at, Job.id)
+    ).all()
+    turns = select(Job.project, func.count().filter(Job.status == "running"), func.max(Job.started_at))
+    own = turns.where(Job.project.in_({project for project, _ in queued})).group_by(Job.project)
+    order = {project: (running, last.timestamp() if last else 0) for project, running, last in session.execute(own)}
+    claims = (
+        claim(session, job_id, worker=worker, lease=lease)
+        for _, job_id in sorted(queued, key=lambda job: order[job[0]])
+    )
+    return next(filter(None, claims), None)
 
 
 def claim(session: Session, job_id: str, *, worker: str, lease: timedelta) -> Claim | None:

@@ -10,7 +10,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
+from app.core.actor import Actor
 from app.db.base import Base, Created, Document, Id, SourceDataset, one_of
+from app.db.projects import InProject
 
 JobKind = Literal["train", "validate"]
 
@@ -18,7 +20,7 @@ JobKind = Literal["train", "validate"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
-class Job(Base):
+class Job(InProject, Base):
     __tablename__ = "jobs"
     __table_args__ = (
         one_of("kind", JobKind),
@@ -50,6 +52,10 @@ class Job(Base):
     sent_at: Mapped[Created]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.created_by, "train", self.project)
 
 
 class Worker(Base):

@@ -12,6 +12,7 @@ from app.db.context import Scope
 from app.predictions.downloads import scored_file
 from app.predictions.service import Predictions, Question
 from app.registry import service as registry
+from app.registry import sign_off
 from app.registry.tables import ModelVersion
 from app.web import forms, sessions
 from app.web.guard import CurrentScope
@@ -40,6 +41,7 @@ class PatientForm:
     table: Schema
     is_trial: bool
     is_interview: bool
+    keeps_for_days: int
 
     @property
     def predictions(self) -> Predictions:
@@ -86,6 +88,7 @@ class PatientForm:
             explain=not self.is_interview,
             ask_next=self.is_interview,
             cannot_answer=skipped,
+            references=[reference[:200]] if (reference := forms.text(form, "reference")) else None,
         )
         try:
             self.check_version(form)
@@ -107,7 +110,15 @@ def _patient_form(
 ) -> PatientForm:
     version = request.path_params.get("version") if trial else None
     found, record = registry.get_version(scope, name, version or registry.CHAMPION)
-    return PatientForm(request, scope, found, record.table, version is not None, interview)
+    return PatientForm(
+        request,
+        scope,
+        found,
+        record.table,
+        version is not None,
+        interview,
+        sign_off.settings_of(scope, name).keep_predictions_days,
+    )
 
 
 Opened = Annotated[PatientForm, Depends(_patient_form)]

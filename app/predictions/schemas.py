@@ -27,6 +27,8 @@ class PredictionsIn(Frozen):
     """Add the questions to ask next. A patient may then have no feature at all."""
     cannot_answer: FailFast[list[str]] = []
     """With `ask_next`, features that are not to be offered."""
+    references: FailFast[list[Label | None]] | None = None
+    """Your own name for each patient's episode. If the model keeps predictions, they are kept under these."""
 
 
 class PredictionsOut(BaseModel):
@@ -50,6 +52,8 @@ class PredictionsOut(BaseModel):
     model: str
     version: int
     predictions: list[Prediction]
+    kept: bool = False
+    """Whether the inputs and answers were stored."""
 
 
 class BatchForm(FileForm):

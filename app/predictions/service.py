@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache, cached
 from cachetools.keys import hashkey
+from pydantic_core import to_jsonable_python
 from sqlalchemy import Select, select
 
 from app.audit import service as audit
@@ -22,16 +24,20 @@ from app.core.isolation import isolated
 from app.core.lanes import Lanes
 from app.db import blobs
 from app.db.context import Context, Scope
+from app.monitoring import kept
+from app.monitoring.counting import Counter, Seen, tallier_of
 from app.registry import service as registry
-from app.registry.tables import ModelVersion
+from app.registry.tables import Model, ModelVersion
 from ml.limits import MEGABYTE
-from ml.messages import ExplainedError, TooLargeError
+from ml.messages import ExplainedError, InputError, TooLargeError
 from ml.model.bundle import Bundle
 from ml.model.predictor import Predictor
+from ml.monitoring.alerts import Alert
+from ml.monitoring.files import Keepable, WatchedFile, score_watched
 from ml.prediction.answers import Prediction, answer
-from ml.prediction.files import score_file
 from ml.prediction.inputs import Inputs, joined, read_patients
 from ml.tables.options import ReadOptions
+from ml.types import Floats
 
 MOST_EXPLANATIONS = 50
 _FEW_PATIENTS = 8
@@ -50,6 +56,7 @@ class Question:
     explain: bool = False
     ask_next: bool = False
     cannot_answer: Sequence[str] = ()
+    references: Sequence[str | None] | None = None
     request_id: str | None = field(default_factory=logs.request_id.get)
 
     @property
@@ -62,6 +69,7 @@ class Answered:
     id: str  # That of the audit entry.
     version: int
     predictions: list[Prediction]
+    is_kept: bool
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,15 @@ class ScoredFile:
     id: str
     version: int
     csv: bytes
+    alerts: list[Alert]
+
+
+class _Serving(NamedTuple):
+    id: str
+    version: int
+    bundle_id: str
+    retired_at: datetime | None
+    keeps_for_days: int
 
 
 class _NotQuickError(Exception):
@@ -79,7 +96,7 @@ class Predictions:
     """Keeps the models that were used last, up to a size."""
 
     def __init__(self, context: Context) -> None:
-        self._context = context
+        self._context, self.counter = context, Counter(context)
         # Running the model and flushing the audit trail cost little more for eight patients than for one.
         self._batcher = Batcher(partial(self._answer_all, quick_only=True), linger=0.002)
         self._large = Lanes(threads=2, capacity=_MOST_WAITING_PATIENTS, what="large predictions")
@@ -108,16 +125,27 @@ class Predictions:
             raise TooLargeError("too_many_patients", f"A request takes at most {limit:,} patients {advice}.")
         lanes = self._explaining if question.runs_the_model_often else self._large
         return lanes.submit(
-            question.name, max(len(question.patients), _LEAST_LOAD), partial(self._answer_one, question)
+            f"{question.scope.actor.project}/{question.name}",
+            max(len(question.patients), _LEAST_LOAD),
+            partial(self._answer_one, question),
         )
 
     def score(self, scope: Scope, *, name: str, version: str, data: bytes, options: ReadOptions) -> ScoredFile:
-        number, bundle_id = self._resolve(name, version)
-        bundle = self._read(bundle_id)
-        entry = audit.entry(scope.actor.name, "score_file", model=name, version=number)
-        scored = isolated(partial(score_file, bundle, data, options, entry["id"]), len(data) + len(bundle))
-        audit.store(self._context.engine, [entry | {"rows": scored.rows}])
-        return ScoredFile(entry["id"], number, scored.csv)
+        serving = self._resolve(scope.actor.project, name, version)
+        with scope.session() as session:
+            bundle, tallier = blobs.read(session, serving.bundle_id), tallier_of(session, serving.id)
+        entry = audit.entry(scope.actor, "score_file", model=name, version=serving.version)
+        watcher = WatchedFile(tallier, entry["id"], serving.keeps_for_days > 0)
+        scored, watcher = isolated(partial(score_watched, bundle, data, options, watcher), len(data) + len(bundle))
+        audit.store(scope.engine, [entry | {"rows": scored.rows}])
+        for start in range(0, len(watcher.kept), kept.AT_A_TIME):
+            with scope.engine.begin() as connection:
+                connection.execute(
+                    kept.INSERT, kept.rows_of(entry, serving.id, watcher.kept[start : start + kept.AT_A_TIME])
+                )
+        for tally in watcher.tallies:
+            self.counter.note(serving.id, tally)
+        return ScoredFile(entry["id"], serving.version, scored.csv, watcher.alerts)
 
     def _answer_one(self, question: Question) -> Answered:
         (outcome,) = self._answer_all([question])
@@ -127,30 +155,42 @@ class Predictions:
 
     def _answer_all(self, questions: Sequence[Question], *, quick_only: bool = False) -> list[Answered | Exception]:
         outcomes: dict[int, Answered | Exception] = {}
-        readable: defaultdict[tuple[int, Predictor], dict[int, Inputs]] = defaultdict(dict)
+        readable: defaultdict[tuple[_Serving, Predictor], dict[int, Inputs]] = defaultdict(dict)
         resolve = cache(self._resolve)
         for at, question in enumerate(questions):
             try:
-                number, bundle_id = resolve(question.name, question.version)
-                predictor = self._at_hand(bundle_id) if quick_only else self._predictor(bundle_id)
-                inputs = read_patients(predictor.schema, question.patients, may_be_empty=question.ask_next)
+                serving = resolve(question.scope.actor.project, question.name, question.version)
+                predictor = self._at_hand(serving.bundle_id) if quick_only else self._predictor(serving.bundle_id)
+                inputs = _read(predictor, question)
             except (ExplainedError, _NotQuickError) as refusal:
                 outcomes[at] = refusal
             else:
-                readable[number, predictor][at] = inputs
-        entries = []
-        for (number, predictor), own in readable.items():
-            first = questions[0]  # One that runs the model often comes alone.
-            inputs, skipped = joined(list(own.values())), first.cannot_answer if first.ask_next else None
-            answers = iter(answer(predictor, inputs, with_explanations=first.explain, cannot_answer=skipped))
+                readable[serving, predictor][at] = inputs
+        first = questions[0]  # One that runs the model often comes alone.
+        skipped = first.cannot_answer if first.ask_next else None
+        entries, to_keep, to_count = [], [], []
+        for (serving, predictor), own in readable.items():
+            inputs = joined(list(own.values()))
+            probabilities = predictor.probabilities(inputs.values)
+            answers = answer(predictor, inputs, probabilities, with_explanations=first.explain, cannot_answer=skipped)
+            if not first.ask_next:  # An interview asks about one patient many times, and mostly with gaps.
+                abstained = [row for row, each in enumerate(answers) if each.abstention]
+                to_count.append((serving.id, Seen(inputs, probabilities, abstained)))
+            results = iter(zip(answers, probabilities, strict=True))
             for at in own:
                 question, rows = questions[at], len(questions[at].patients)
                 entry = audit.entry(
-                    question.scope.actor.name, "predict", model=question.name, version=number, rows=rows
+                    question.scope.actor, "predict", model=question.name, version=serving.version, rows=rows
                 )
                 entries.append(entry | {"request_id": question.request_id})
-                outcomes[at] = Answered(entry["id"], number, list(islice(answers, rows)))
-        audit.store(self._context.engine, entries)
+                answered = list(islice(results, rows))
+                is_kept = serving.keeps_for_days > 0 and (not question.ask_next or question.references is not None)
+                if is_kept:
+                    to_keep += kept.rows_of(entry, serving.id, _keepable(question, answered))
+                outcomes[at] = Answered(entry["id"], serving.version, [each for each, _ in answered], is_kept)
+        audit.store(self._context.engine, entries, (kept.INSERT, to_keep))
+        for each in to_count:
+            self.counter.note(*each)
         return [outcomes[at] for at in range(len(questions))]
 
     def _at_hand(self, bundle_id: str) -> Predictor:
@@ -160,23 +200,45 @@ class Predictions:
             raise _NotQuickError
         return predictor
 
-    def _resolve(self, name: str, version: str) -> tuple[int, str]:
+    def _resolve(self, project: str, name: str, version: str) -> _Serving:
         """Asks the database every time, so that every replica follows a promotion at once."""
         with self._context.engine.connect() as connection:
-            found: Any = connection.execute(_lookup(name, version)).first()
+            found = connection.execute(_lookup(project, name, version)).first()
         if found is None:
-            with self._context.session() as session:
-                found = registry.find(session, name, version)  # It knows what to say is missing.
-        return found.version, found.bundle_id
-
-    def _read(self, bundle_id: str) -> bytes:
-        with self._context.session() as session:
-            return blobs.read(session, bundle_id)
+            with self._context.session(project) as session:
+                registry.find(session, name, version)  # It knows what to say is missing.
+            return self._resolve(project, name, version)
+        registry.check_in_service(found.version, found.retired_at)
+        return _Serving(*found)
 
     def _load(self, bundle_id: str) -> Predictor:
-        return self._loader.submit(lambda: Predictor(Bundle.from_bytes(self._read(bundle_id)))).result()
+        def load() -> Predictor:
+            with self._context.session() as session:
+                return Predictor(Bundle.from_bytes(blobs.read(session, bundle_id)))
+
+        return self._loader.submit(load).result()
+
+
+def _read(predictor: Predictor, question: Question) -> Inputs:
+    if question.references is not None and len(question.references) != len(question.patients):
+        raise InputError("invalid_request", "`references` needs one for each patient, or null where there is none.")
+    return read_patients(predictor.schema, question.patients, may_be_empty=question.ask_next)
+
+
+def _keepable(question: Question, answered: Sequence[tuple[Prediction, Floats]]) -> list[Keepable]:
+    references = question.references or [None] * len(answered)
+    return [
+        Keepable(
+            (reference or "").strip() or None,
+            to_jsonable_python(patient, inf_nan_mode="null"),
+            prediction.model_dump(mode="json"),
+            probabilities,
+        )
+        for reference, patient, (prediction, probabilities) in zip(references, question.patients, answered, strict=True)
+    ]
 
 
 @lru_cache(maxsize=256)  # Building the statement takes longer than running it.
-def _lookup(name: str, version: str) -> Select[int, str]:
-    return select(ModelVersion.version, ModelVersion.bundle_id).where(registry.is_named(name, version))
+def _lookup(project: str, name: str, version: str) -> Select[str, int, str, datetime | None, int]:
+    own = (ModelVersion.id, ModelVersion.version, ModelVersion.bundle_id, ModelVersion.retired_at)
+    return select(*own, Model.keep_predictions_days).join(Model).where(registry.is_named(project, name, version))

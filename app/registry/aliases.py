@@ -13,12 +13,11 @@ from app.registry.tables import Alias, AliasChange, ModelVersion
 from ml.messages import quote
 
 
-def promote(scope: Scope, *, name: str, alias: str, version: int) -> AliasChange:
-    with scope.session() as session, session.begin():
-        registry.hold_name(session, name)
-        found = registry.find(session, name, str(version))
-        registry.check_outcome(session, name, registry.record_of(found).table.outcome)
-        return _point(session, scope.actor, alias, found, is_rollback=False)
+def candidate(session: Session, name: str, version: int) -> ModelVersion:
+    found = registry.find(session, name, str(version))
+    registry.check_in_service(found.version, found.retired_at)
+    registry.check_outcome(session, name, registry.record_of(found).table.outcome)
+    return found
 
 
 def roll_back(scope: Scope, *, name: str, alias: str, expected: int | None = None) -> AliasChange:
@@ -31,8 +30,15 @@ def roll_back(scope: Scope, *, name: str, alias: str, expected: int | None = Non
         if earlier is None:
             if session.scalar(_changes(name, alias).limit(1)) is None:
                 raise _no_alias(name, alias)
-            raise ConflictError("nothing_to_roll_back", f"{quote(alias)} has no earlier version that still exists.")
-        return _point(session, scope.actor, alias, registry.find(session, name, str(earlier)), is_rollback=True)
+            raise ConflictError(
+                "nothing_to_roll_back", f"{quote(alias)} has no earlier version that is still in service."
+            )
+        return point(session, scope.actor, alias, registry.find(session, name, str(earlier)), is_rollback=True)
+
+
+def changes_of(scope: Scope, *, name: str, alias: str) -> list[AliasChange]:
+    with scope.session() as session:
+        return list(session.scalars(_changes(name, alias).order_by(AliasChange.id.desc())))
 
 
 def earlier_version(scope: Scope, *, name: str, alias: str) -> int | None:
@@ -50,7 +56,7 @@ def _earlier(session: Session, name: str, alias: str) -> int | None:
                 stack.pop()
         elif stack[-1:] != [change.version]:
             stack.append(change.version)
-    existing = set(session.scalars(select(ModelVersion.version).filter_by(name=name)))
+    existing = set(session.scalars(select(ModelVersion.version).filter_by(name=name, retired_at=None)))
     return next((version for version in reversed(stack[:-1]) if version in existing and version != stack[-1]), None)
 
 
@@ -60,7 +66,7 @@ def remove(scope: Scope, *, name: str, alias: str) -> None:
         if not session.scalar(delete(Alias).filter_by(name=name, alias=alias).returning(Alias.version_id)):
             raise _no_alias(name, alias)
         session.add(AliasChange(name=name, alias=alias, version=None, is_rollback=False, actor=scope.actor.name))
-        audit.record(session, audit.entry(scope.actor.name, "remove_alias", subject=alias, model=name))
+        audit.record(session, audit.entry(scope.actor, "remove_alias", subject=alias, model=name))
 
 
 def history(scope: Scope, window: Window, *, name: str, alias: str) -> Page[AliasChange]:
@@ -71,14 +77,26 @@ def history(scope: Scope, window: Window, *, name: str, alias: str) -> Page[Alia
     return page
 
 
-def _point(session: Session, actor: Actor, alias: str, target: ModelVersion, *, is_rollback: bool) -> AliasChange:
-    session.merge(Alias(name=target.name, alias=alias, version_id=target.id))
-    change = AliasChange(
-        name=target.name, alias=alias, version=target.version, is_rollback=is_rollback, actor=actor.name
-    )
+def point(
+    session: Session,
+    actor: Actor,
+    alias: str,
+    target: ModelVersion,
+    *,
+    is_rollback: bool = False,
+    reason: str | None = None,
+    asked_by: str | None = None,
+) -> AliasChange:
+    """With `asked_by`, the actor is the one who approves."""
+    session.merge(Alias(project=target.project, name=target.name, alias=alias, version_id=target.id))
+    change = AliasChange(name=target.name, alias=alias, version=target.version, is_rollback=is_rollback, reason=reason)
+    change.actor, change.approved_by = (asked_by, actor.name) if asked_by else (actor.name, None)
     session.add(change)
     action: audit.Action = "roll_back" if is_rollback else "promote"
-    audit.record(session, audit.entry(actor.name, action, subject=alias, model=target.name, version=target.version))
+    detail = f"Approved for {asked_by}. {reason or ''}".strip() if asked_by else reason
+    audit.record(
+        session, audit.entry(actor, action, subject=alias, detail=detail, model=target.name, version=target.version)
+    )
     return change
 
 

@@ -9,9 +9,10 @@ from app.datasets import service as datasets
 from app.datasets.schemas import DatasetOut
 from app.db.context import Scope
 from app.db.paging import Window
-from app.registry import aliases, lineage
+from app.monitoring import service as monitoring
+from app.registry import aliases, lineage, sign_off
 from app.registry import service as registry
-from app.registry.schemas import ModelOut
+from app.registry.schemas import AliasIn, ModelOut
 from app.registry.service import CHAMPION
 from app.reports import downloads
 from app.reports import drawing as reports
@@ -71,6 +72,7 @@ def version_page(
     shown = next(each for each in model.versions if each.version == evidence.version)
     validations = evaluations.search_validations(scope, _LISTED, name=name, version=version).items
     rows_id = next((each for each in validations if each.id == view.validation), shown).dataset_id
+    history = aliases.changes_of(scope, name=name, alias=CHAMPION)
     seen = lineage.dataset_ids(scope, name=name, version=evidence.version)
     tables = datasets.search(scope, _LISTED).items if scope.actor.may("train") else []
     return page(
@@ -84,6 +86,9 @@ def version_page(
         query=request.url.query,
         validations=[ValidationBrief.of(each) for each in validations],
         tables=tables,
+        alerts=monitoring.current_alerts(scope, name),
+        history=history[:5] if scope.actor.may("train") else [],
+        served={each.version for each in history},
         splitters=_splitters(scope, evidence, rows_id),
         has_rows=rows_id is not None,
         earlier=aliases.earlier_version(scope, name=name, alias=CHAMPION),
@@ -135,7 +140,27 @@ def bundle(name: str, version: str, scope: CurrentScope) -> Response:
 
 @routes.post(_VERSION + "/promote")
 def promote(name: str, version: int, scope: CurrentScope, form: PostedForm) -> Response:
-    aliases.promote(scope, name=name, alias=CHAMPION, version=version)
+    given = AliasIn(version=version, reason=forms.text(form, "reason") or None)
+    sign_off.promote(scope, name=name, alias=CHAMPION, **dict(given))
+    return redirect("models", name)
+
+
+@routes.post("/models/{name}/approve")
+def approve(name: str, scope: CurrentScope, form: PostedForm) -> Response:
+    sign_off.approve(scope, name=name, version=TypeAdapter(int).validate_python(forms.text(form, "version")))
+    return redirect("models", name)
+
+
+@routes.post("/models/{name}/decline")
+def decline(name: str, scope: CurrentScope, form: PostedForm) -> Response:
+    sign_off.decline(scope, name=name)
+    return redirect("models", name)
+
+
+@routes.post(_VERSION + "/retire")
+@routes.post(_VERSION + "/reinstate")
+def retire(name: str, version: str, request: Request, scope: CurrentScope, form: PostedForm) -> Response:
+    sign_off.retire(scope, name=name, version=version, is_retired=request.url.path.endswith("/retire"))
     return redirect("models", name)
 
 

@@ -7,6 +7,8 @@ from ml.cohort.cohort import RowFlow
 from ml.evaluation.population import Characteristic
 from ml.messages import Notice
 from ml.metrics.bootstrap import Estimate
+from ml.monitoring.baseline import rough_baseline
+from ml.monitoring.tally import Tallier
 from ml.training.result import Record
 from ml.types import Frozen
 
@@ -58,6 +60,11 @@ class VersionRecord(Record):
     @property
     def development_population(self) -> list[Characteristic]:
         return self.recalibration.development_population if self.recalibration else self.population
+
+    @property
+    def tallier(self) -> Tallier:
+        baseline = self.baseline or rough_baseline(self.table, self.population, self.rows.groups)
+        return Tallier(self.table, baseline, self.gaps.worth if self.gaps else [0.0] * len(baseline.variables))
 
     @property
     def summary(self) -> VersionSummary:

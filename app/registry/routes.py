@@ -1,20 +1,25 @@
 from typing import Annotated
 
 from fastapi import Path, Response
+from fastapi.responses import JSONResponse
 
-from app.registry import aliases
+from app.registry import aliases, sign_off
 from app.registry import service as registry
-from app.registry.schemas import AliasChangeOut, AliasIn, ModelOut, VersionOut
+from app.registry.schemas import AliasChangeOut, AliasIn, ApprovalIn, ModelOut, SettingsIn, SettingsOut, VersionOut
+from app.registry.sign_off import Proposal
 from app.web.downloads import attachment
 from app.web.guard import CurrentScope, router
 from app.web.problems import documented
-from app.web.schemas import ModelName, PageOut, Paging, VersionName
+from app.web.schemas import EXAMPLE_TIME, ModelName, PageOut, Paging, VersionName
 
 reading = router("predict", "models", "/v1/models")
 managing = router("train", "models", "/v1/models")
 
 # It starts with a letter, so that it cannot be taken for a version's number.
 AliasName = Annotated[str, Path(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$", examples=["champion"])]
+
+_IN_USE = documented((409, "version_in_use", "The alias 'champion' points at this version."))
+_PROPOSAL = {"version": 2, "actor": "analyst", "reason": "Recalibrated", "at": EXAMPLE_TIME}
 
 
 @reading.get("")
@@ -40,10 +45,10 @@ def get_version(name: ModelName, version: VersionName, scope: CurrentScope) -> V
 @managing.delete(
     "/{name}/versions/{version}",
     status_code=204,
-    responses=documented((409, "version_in_use", "The alias 'champion' points at this version.")),
+    responses=_IN_USE,
 )
 def delete_version(name: ModelName, version: VersionName, scope: CurrentScope) -> None:
-    """Erase a version and its validations. Its number is never used again."""
+    """Erase a version and its validations. Its number is never used again. One that has served takes an admin."""
     registry.delete_version(scope, name=name, version=version)
 
 
@@ -60,11 +65,48 @@ def download_bundle(name: ModelName, version: VersionName, scope: CurrentScope) 
 
 @managing.put(
     "/{name}/aliases/{alias}",
-    responses=documented((409, "different_outcome", "Model 'mortality' predicts 'died', and this version would…")),
+    responses=documented((409, "different_outcome", "Model 'mortality' predicts 'died', and this version would…"))
+    | {202: {"model": Proposal, "content": {"application/json": {"example": _PROPOSAL}}}},
 )
 def promote_version(name: ModelName, alias: AliasName, request: AliasIn, scope: CurrentScope) -> AliasChangeOut:
-    """Point an alias at a version. `champion` is the one that predictions use by default."""
-    return AliasChangeOut.model_validate(aliases.promote(scope, name=name, alias=alias, version=request.version))
+    """Point an alias at a version. `champion` is the one that predictions use by default. If it needs approval, the
+    answer is 202 and nothing has changed yet."""
+    result = sign_off.promote(scope, name=name, alias=alias, **dict(request))
+    if isinstance(result, Proposal):
+        return JSONResponse(result.model_dump(), 202)  # type: ignore[return-value]
+    return AliasChangeOut.model_validate(result)
+
+
+@managing.post(
+    "/{name}/aliases/champion/approval", responses=documented((409, "already_changed", "It is version 3 that waits."))
+)
+def approve_promotion(name: ModelName, request: ApprovalIn, scope: CurrentScope) -> AliasChangeOut:
+    """Let the version that waits serve. The one who asked for it cannot."""
+    return AliasChangeOut.model_validate(sign_off.approve(scope, name=name, version=request.version))
+
+
+@managing.delete("/{name}/aliases/champion/approval", status_code=204)
+def decline_promotion(name: ModelName, scope: CurrentScope) -> None:
+    """Decline or withdraw the promotion that waits."""
+    sign_off.decline(scope, name=name)
+
+
+@managing.put("/{name}/settings")
+def change_settings(name: ModelName, request: SettingsIn, scope: CurrentScope) -> SettingsOut:
+    """Whether predictions are kept, and whether promotions need approval."""
+    return SettingsOut.model_validate(sign_off.change_settings(scope, name=name, changes=request.changes))
+
+
+@managing.put("/{name}/versions/{version}/retirement", status_code=204, responses=_IN_USE)
+def retire_version(name: ModelName, version: VersionName, scope: CurrentScope) -> None:
+    """It predicts no more and cannot be promoted. Its evidence stays."""
+    sign_off.retire(scope, name=name, version=version)
+
+
+@managing.delete("/{name}/versions/{version}/retirement", status_code=204, responses=_IN_USE)
+def reinstate_version(name: ModelName, version: VersionName, scope: CurrentScope) -> None:
+    """Undo a retirement."""
+    sign_off.retire(scope, name=name, version=version, is_retired=False)
 
 
 @managing.post(

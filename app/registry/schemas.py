@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from app.jobs.requests import TrainingRequest
 from app.registry.records import Adoption, Recalibration, VersionRecord
 from app.registry.service import ModelVersions
+from app.registry.sign_off import Changes, Proposal
 from app.registry.tables import ModelVersion
 from app.reports.verdict import Finding, of_version
 from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, example
@@ -118,10 +119,14 @@ class VersionBrief(Frozen):
     dataset_id: str | None
     job_id: str | None
     created_at: datetime
+    retired_at: datetime | None = None
 
     @classmethod
     def of(cls, version: ModelVersion, **more: Any) -> Self:
-        stored = {name: getattr(version, name) for name in ("name", "version", "dataset_id", "job_id", "created_at")}
+        stored = {
+            name: getattr(version, name)
+            for name in ("name", "version", "dataset_id", "job_id", "created_at", "retired_at")
+        }
         return cls(**version.summary, **stored, aliases=[each.alias for each in version.aliases], **more)
 
 
@@ -179,7 +184,31 @@ class VersionOut(VersionBrief):
     @classmethod
     def of_whole(cls, version: ModelVersion, record: VersionRecord) -> Self:
         fields = dict(record) | {"table": Schema.of(record.table), "verdict": of_version(record)}
+        del fields["baseline"]
         return cls.of(version, has_equation=fields.pop("regression") is not None, **fields)
+
+
+class SettingsIn(Frozen):
+    """What is left out stays as it is."""
+
+    model_config = example(keep_predictions_days=730, needs_approval=False)
+
+    keep_predictions_days: Annotated[int, Field(ge=0, le=36_500, strict=True)] | None = None
+    """Keep inputs and answers this long. Older ones are erased, and at 0 or null all."""
+    needs_approval: Annotated[bool, Field(strict=True)] | None = None
+    """A second person must approve each new champion. Only an admin can turn it off."""
+
+    @property
+    def changes(self) -> Changes:
+        days = (self.keep_predictions_days or 0) if "keep_predictions_days" in self.model_fields_set else None
+        return Changes(days, self.needs_approval)
+
+
+class SettingsOut(BaseModel):
+    model_config = example(keep_predictions_days=730, needs_approval=False)
+
+    keep_predictions_days: int = 0
+    needs_approval: bool = False
 
 
 class ModelOut(VersionBrief):
@@ -188,13 +217,25 @@ class ModelOut(VersionBrief):
     model_config = example(**_VERSION, versions=[_VERSION])
 
     versions: list[VersionBrief]
+    settings: SettingsOut = SettingsOut()
+    proposal: Proposal | None = None
+    """A promotion that waits for approval."""
 
     @classmethod
     def of_all(cls, model: ModelVersions) -> Self:
-        return cls.of(model.current, versions=[VersionBrief.of(each) for each in model.versions])
+        own = {"settings": SettingsOut.model_validate(model.model), "proposal": model.model.proposal}
+        return cls.of(model.current, versions=[VersionBrief.of(each) for each in model.versions], **own)
 
 
 class AliasIn(Frozen):
+    model_config = example(version=2)
+
+    version: VersionNumber
+    reason: Annotated[str, Field(max_length=500)] | None = None
+    """It is kept for good, in the audit trail."""
+
+
+class ApprovalIn(Frozen):
     model_config = example(version=2)
 
     version: VersionNumber
@@ -212,3 +253,5 @@ class AliasChangeOut(BaseModel):
     is_rollback: bool
     actor: str
     at: datetime
+    reason: str | None = None
+    approved_by: str | None = None

@@ -1,18 +1,21 @@
 """Models and their versions. A version never changes."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 from sqlalchemy import ColumnElement, and_, func, select, update
 from sqlalchemy.orm import Session
 
 from app.audit import service as audit
+from app.audit.tables import AuditEntry
 from app.core.actor import Actor
-from app.core.errors import ConflictError, NotFoundError
+from app.core.errors import ConflictError, ForbiddenError, NotFoundError
 from app.db import blobs
 from app.db.context import Scope
 from app.db.engine import upsert
 from app.db.paging import Page, Window, read_page
+from app.db.projects import project_of
 from app.jobs.tables import Job
 from app.registry.records import VersionRecord
 from app.registry.tables import Alias, AliasChange, Model, ModelVersion, Validation
@@ -26,6 +29,7 @@ CHAMPION = "champion"
 @dataclass(frozen=True)
 class ModelVersions:
     versions: list[ModelVersion]  # Newest first.
+    model: Model
 
     @property
     def current(self) -> ModelVersion:
@@ -34,12 +38,12 @@ class ModelVersions:
         return next(champions, self.versions[0])
 
 
-def register(session: Session, version: ModelVersion, record: VersionRecord, *, actor: str) -> None:
+def register(session: Session, version: ModelVersion, record: VersionRecord, *, actor: Actor) -> None:
     """Give a version the next number under its name. The caller commits."""
     # One statement takes the number and locks the name, so two jobs that finish at once get different numbers.
-    next_number = upsert(session, Model).values(name=version.name, last_version=1)
+    next_number = upsert(session, Model).values(project=project_of(session), name=version.name, last_version=1)
     next_number = next_number.on_conflict_do_update(
-        index_elements=["name"], set_={"last_version": Model.last_version + 1}
+        index_elements=["project", "name"], set_={"last_version": Model.last_version + 1}
     )
     version.version = session.scalars(next_number.returning(Model.last_version)).one()
     check_outcome(session, version.name, record.table.outcome)
@@ -47,10 +51,10 @@ def register(session: Session, version: ModelVersion, record: VersionRecord, *, 
     version.summary, version.record = record.summary.model_dump(), stored.marked(record.model_dump())
     session.add(version)
     session.flush()
-    if is_first:
+    if is_first and not model_of(session, version.name).needs_approval:
         session.add(Alias(name=version.name, alias=CHAMPION, version_id=version.id))
         session.add(
-            AliasChange(name=version.name, alias=CHAMPION, version=version.version, is_rollback=False, actor=actor)
+            AliasChange(name=version.name, alias=CHAMPION, version=version.version, is_rollback=False, actor=actor.name)
         )
         first = {"subject": CHAMPION, "detail": "The first version", "model": version.name}
         audit.record(session, audit.entry(actor, "promote", version=version.version, **first, rows=None))
@@ -61,7 +65,7 @@ def check_outcome(session: Session, name: str, outcome: Outcome) -> None:
     versions = list(session.scalars(select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())))
     if not versions:
         return
-    current = record_of(ModelVersions(versions).current).table.outcome
+    current = record_of(ModelVersions(versions, model_of(session, name)).current).table.outcome
     if not outcome.is_same_as(current):
         raise ConflictError(
             "different_outcome",
@@ -70,18 +74,21 @@ def check_outcome(session: Session, name: str, outcome: Outcome) -> None:
         )
 
 
-def is_named(name: str, version: str) -> ColumnElement[bool]:
+def is_named(project: str, name: str, version: str) -> ColumnElement[bool]:
     """Matches a version by its number or by an alias."""
     if version.isascii() and version.isdigit() and len(version) < 10:
-        return and_(ModelVersion.name == name, ModelVersion.version == int(version))
-    return ModelVersion.id == select(Alias.version_id).filter_by(name=name, alias=version).scalar_subquery()
+        return and_(ModelVersion.project == project, ModelVersion.name == name, ModelVersion.version == int(version))
+    return (
+        ModelVersion.id
+        == select(Alias.version_id).filter_by(project=project, name=name, alias=version).scalar_subquery()
+    )
 
 
 def find(session: Session, name: str, version: str, *, lock: bool = False) -> ModelVersion:
-    query = select(ModelVersion).where(is_named(name, version))
+    query = select(ModelVersion).where(is_named(project_of(session), name, version))
     found = session.scalar(query.with_for_update() if lock else query)
     if found is None:
-        _versions_of(session, name)
+        versions_of(session, name)
         raise NotFoundError("version_not_found", f"Model {quote(name)} has no version or alias {quote(version)}.")
     return found
 
@@ -98,21 +105,21 @@ def get_version(scope: Scope, name: str, version: str) -> tuple[ModelVersion, Ve
 
 def get_model(scope: Scope, name: str) -> ModelVersions:
     with scope.session() as session:
-        return _versions_of(session, name)
+        return versions_of(session, name)
 
 
 def search(scope: Scope, window: Window) -> Page[ModelVersions]:
     names = select(ModelVersion.name).group_by(ModelVersion.name).order_by(func.max(ModelVersion.created_at).desc())
     with scope.session() as session:
         page = read_page(session, names, window)
-        return Page([_versions_of(session, name) for name in page.items], page.total)
+        return Page([versions_of(session, name) for name in page.items], page.total)
 
 
 def download(scope: Scope, *, name: str, version: str) -> tuple[ModelVersion, bytes]:
     with scope.session() as session, session.begin():
         found = find(session, name, version)
         bundle = blobs.read(session, found.bundle_id)
-        audit.record(session, audit.entry(scope.actor.name, "download", model=name, version=found.version))
+        audit.record(session, audit.entry(scope.actor, "download", model=name, version=found.version))
     return found, bundle
 
 
@@ -123,22 +130,53 @@ def scored_rows(session: Session, owner: ModelVersion | Validation) -> bytes:
 
 
 def delete_version(scope: Scope, *, name: str, version: str) -> None:
-    blobs.delete_owner(scope.engine, partial(_delete_version, actor=scope.actor, name=name, version=version))
+    blobs.delete_owner(scope, partial(_delete_version, actor=scope.actor, name=name, version=version))
 
 
 def _delete_version(session: Session, actor: Actor, name: str, version: str) -> list[str | None]:
     hold_name(session, name)
     found = find(session, name, version, lock=True)
-    if found.aliases:
-        held_by = listing(quote(alias.alias) for alias in found.aliases)
-        raise ConflictError("version_in_use", f"The alias {held_by} points at this version. Move or remove it first.")
+    check_unaliased(found)
+    asked = (
+        select(AuditEntry.id)
+        .filter_by(model=name, version=found.version)
+        .where(AuditEntry.action.in_(("predict", "score_file")))
+    )
+    if not actor.may("admin") and (found.version in champions_of(session, name) or session.scalar(asked.limit(1))):
+        raise ForbiddenError("has_served", "This version has served, so only an admin can erase it. Retire it instead.")
+    model = model_of(session, name)
+    model.late_figures = None
+    if model.proposal and model.proposal["version"] == found.version:
+        model.proposal = None
     unfinished = select(Job.id).filter_by(model_name=name, version=found.version)
     if job_id := session.scalar(unfinished.where(Job.status.in_(("queued", "running"))).limit(1)):
         raise ConflictError("version_in_use", f"Job {job_id} is validating this version. Wait for it, or cancel it.")
     validations = session.scalars(select(Validation.scored_id).filter_by(version_id=found.id)).all()
     session.delete(found)
-    audit.record(session, audit.entry(actor.name, "delete_version", model=name, version=found.version))
+    audit.record(session, audit.entry(actor, "delete_version", model=name, version=found.version))
     return [found.bundle_id, found.scored_id, *validations]
+
+
+def check_unaliased(version: ModelVersion) -> None:
+    if version.aliases:
+        held_by = listing(quote(alias.alias) for alias in version.aliases)
+        raise ConflictError("version_in_use", f"The alias {held_by} points at this version. Move or remove it first.")
+
+
+def check_in_service(number: int, retired_at: datetime | None) -> None:
+    if retired_at:
+        raise ConflictError("version_retired", f"Version {number} was retired on {retired_at:%Y-%m-%d}.")
+
+
+def champions_of(session: Session, name: str) -> set[int | None]:
+    """Every version that has been one."""
+    return set(session.scalars(select(AliasChange.version).filter_by(name=name, alias=CHAMPION)))
+
+
+def model_of(session: Session, name: str) -> Model:
+    if (model := session.scalar(select(Model).filter_by(name=name))) is None:
+        raise NotFoundError("model_not_found", f"No model is named {quote(name)}.")
+    return model
 
 
 def hold_name(session: Session, name: str) -> None:
@@ -146,8 +184,8 @@ def hold_name(session: Session, name: str) -> None:
     session.execute(update(Model).filter_by(name=name).values(last_version=Model.last_version))
 
 
-def _versions_of(session: Session, name: str) -> ModelVersions:
+def versions_of(session: Session, name: str) -> ModelVersions:
     versions = list(session.scalars(select(ModelVersion).filter_by(name=name).order_by(ModelVersion.version.desc())))
     if not versions:
         raise NotFoundError("model_not_found", f"No model is named {quote(name)}.")
-    return ModelVersions(versions)
+    return ModelVersions(versions, model_of(session, name))

@@ -1,29 +1,38 @@
 """Models, versions, aliases and validations."""
 
-from sqlalchemy import (
-    ForeignKey,
-    Index,
-    UniqueConstraint,
-)
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, PrimaryKeyConstraint, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.db.base import Base, Created, Document, Id, Serial, SourceDataset
+from app.db.projects import InProject
 
 
-class Model(Base):
+def _of_a_model() -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["project", "name"], ["models.project", "models.name"])
+
+
+class Model(InProject, Base):
     __tablename__ = "models"
+    __table_args__ = (PrimaryKeyConstraint("project", "name"),)
 
-    name: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
     last_version: Mapped[int]  # Never falls, so a number is not reused after a deletion.
+    keep_predictions_days: Mapped[int] = mapped_column(server_default="0")
+    needs_approval: Mapped[bool] = mapped_column(server_default=false())
+    proposal: Mapped[Document | None]  # A promotion that waits for approval.
+    last_upload: Mapped[Document | None]  # What came of the last file of outcomes.
+    late_figures: Mapped[Document | None] = mapped_column(deferred=True)  # Until the kept predictions change.
     created_at: Mapped[Created]
 
 
-class ModelVersion(Base):
+class ModelVersion(InProject, Base):
     __tablename__ = "model_versions"
-    __table_args__ = (UniqueConstraint("name", "version"),)
+    __table_args__ = (UniqueConstraint("project", "name", "version"), _of_a_model())
 
     id: Mapped[Id]
-    name: Mapped[str] = mapped_column(ForeignKey("models.name"))
+    name: Mapped[str]
     version: Mapped[int]
     job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"), unique=True)
     dataset_id: Mapped[SourceDataset]
@@ -34,6 +43,7 @@ class ModelVersion(Base):
     scored_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"), index=True)
     label_review: Mapped[Document | None] = mapped_column(deferred=True)
     created_at: Mapped[Created]
+    retired_at: Mapped[datetime | None]
 
     aliases: Mapped[list["Alias"]] = relationship(lazy="selectin", viewonly=True, order_by="Alias.alias")
 
@@ -50,24 +60,27 @@ class VersionSource(Base):
     digests: Mapped[bytes]  # They outlive the dataset, and no route gives them out.
 
 
-class Alias(Base):
+class Alias(InProject, Base):
     __tablename__ = "aliases"
+    __table_args__ = (PrimaryKeyConstraint("project", "name", "alias"), _of_a_model())
 
-    name: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
-    alias: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    alias: Mapped[str]
     version_id: Mapped[str] = mapped_column(ForeignKey("model_versions.id"))
 
 
-class AliasChange(Base):
+class AliasChange(InProject, Base):
     __tablename__ = "alias_changes"
-    __table_args__ = (Index(None, "name", "alias"),)
+    __table_args__ = (Index(None, "name", "alias"), _of_a_model())
 
     id: Mapped[Serial]
-    name: Mapped[str] = mapped_column(ForeignKey("models.name"))
+    name: Mapped[str]
     alias: Mapped[str]
     version: Mapped[int | None]  # None when the alias was removed.
     is_rollback: Mapped[bool]
     actor: Mapped[str]
+    reason: Mapped[str | None]
+    approved_by: Mapped[str | None]
     at: Mapped[Created]
 
 

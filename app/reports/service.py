@@ -93,7 +93,7 @@ def held_out_predictions(scope: Scope, *, name: str, version: str) -> tuple[int,
         predictions, rows = _predictions_of(session, found, None), registry.record_of(found).performance.rows
     csv = isolated(partial(work.held_out_csv, predictions), predictions.size)
     entry = audit.entry(
-        scope.actor.name,
+        scope.actor,
         "view_rows",
         subject=found.dataset_id,
         detail="Held-out predictions",

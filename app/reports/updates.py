@@ -3,7 +3,10 @@
 from functools import partial
 from typing import Any, TypeVar
 
+from sqlalchemy.orm import Session
+
 from app.audit import service as audit
+from app.core.actor import Actor
 from app.core.errors import ConflictError
 from app.core.isolation import isolated
 from app.datasets import service as datasets
@@ -12,13 +15,14 @@ from app.db.context import Scope
 from app.registry import lineage
 from app.registry import service as registry
 from app.registry.records import Adoption, Recalibration, ValidationSummary, VersionRecord
-from app.registry.tables import ModelVersion
+from app.registry.tables import ModelVersion, Validation
 from app.reports import service as evaluations
 from app.reports import work
 from ml import stored as formats
 from ml.evaluation import validation as external
 from ml.evaluation.travel import HeldOut
 from ml.metrics.bootstrap import Estimate
+from ml.monitoring.recalibrating import Recalibrated
 
 Figures = TypeVar("Figures", bound=HeldOut)
 
@@ -42,26 +46,42 @@ def recalibrate(scope: Scope, *, name: str, version: str, validation_id: str) ->
         stored = evaluations.find_validation(session, parent, validation_id)
         bundle, scored = blobs.read(session, parent.bundle_id), registry.scored_rows(session, stored)
         table, reading = datasets.stored_table(session, stored.dataset_id), evaluations.reading_of(session, stored)
-        record, validation = registry.record_of(parent), formats.read(external.Validation, "validation", stored.record)
-    task = partial(work.recalibrate, bundle, scored, table, reading)
-    result = isolated(task, len(bundle) + len(scored) + len(table))
-    summary = ValidationSummary.model_validate(stored.summary)
-    record = _recalibrated_record(record, parent.version, summary, validation, result)
+    result = isolated(partial(work.recalibrate, bundle, scored, table, reading), len(bundle) + len(scored) + len(table))
     with (
-        blobs.staged(scope.engine, result.bundle, result.scored.to_bytes()) as (bundle_id, scored_id),
+        blobs.staged(scope.engine, result.bundle, result.scored.to_bytes()) as ids,
         scope.session() as session,
         session.begin(),
     ):
-        dataset = datasets.hold(session, stored.dataset_id or "")
-        child = ModelVersion(
-            name=name, dataset_id=dataset.id, bundle_id=bundle_id, scored_id=scored_id, label_review={}
-        )
-        registry.register(session, child, record, actor=scope.actor.name)
+        datasets.hold(session, stored.dataset_id or "")
+        registry.hold_name(session, name)
         # Found again now that the name is locked, since a deleted parent would pass no lineage on.
-        lineage.record(session, child, reading, result.digests, registry.find(session, name, str(parent.version)))
-        audit.record(
-            session, audit.entry(scope.actor.name, "recalibrate", subject=stored.id, model=name, version=child.version)
-        )
+        parent = registry.find(session, name, str(parent.version))
+        return register_recalibrated(session, scope.actor, parent, session.get_one(Validation, stored.id), result, *ids)
+
+
+def register_recalibrated(
+    session: Session,
+    actor: Actor,
+    parent: ModelVersion,
+    stored: Validation,
+    result: Recalibrated,
+    bundle_id: str,
+    scored_id: str,
+) -> int:
+    summary, validation = (
+        ValidationSummary.model_validate(stored.summary),
+        formats.read(external.Validation, "validation", stored.record),
+    )
+    record = _recalibrated_record(registry.record_of(parent), parent.version, summary, validation, result)
+    child = ModelVersion(
+        name=parent.name, dataset_id=stored.dataset_id, bundle_id=bundle_id, scored_id=scored_id, label_review={}
+    )
+    registry.register(session, child, record, actor=actor)
+    lineage.record(session, child, evaluations.reading_of(session, stored), result.digests, parent)
+    entry = audit.entry(
+        actor, "recalibrate", subject=stored.id, detail=summary.dataset_name, model=child.name, version=child.version
+    )
+    audit.record(session, entry)
     return child.version
 
 
@@ -70,7 +90,7 @@ def _recalibrated_record(
     parent: int,
     table: ValidationSummary,
     validation: external.Validation,
-    result: external.Recalibrated,
+    result: Recalibrated,
 ) -> VersionRecord:
     recalibration = Recalibration(
         dataset_name=table.dataset_name,
@@ -89,6 +109,7 @@ def _recalibrated_record(
         "population": [shift.validation for shift in validation.population],
         "performance": result.performance,
         "gaps": result.gaps,
+        "baseline": result.baseline,
         "table_one": validation.table_one,
     }
     outdated: dict[str, object] = {
@@ -134,11 +155,9 @@ def adopt_threshold(
         child = ModelVersion(
             name=name, dataset_id=dataset.id, bundle_id=bundle_id, scored_id=scored_id, label_review=review
         )
-        registry.register(session, child, record, actor=scope.actor.name)
+        registry.register(session, child, record, actor=scope.actor)
         lineage.inherit(session, child, registry.find(session, name, str(parent.version)))
-        entry = audit.entry(
-            scope.actor.name, "adopt_threshold", subject=f"{threshold:g}", model=name, version=child.version
-        )
+        entry = audit.entry(scope.actor, "adopt_threshold", subject=f"{threshold:g}", model=name, version=child.version)
         audit.record(session, entry)
     return child.version
 

@@ -7,13 +7,13 @@ import numpy as np
 from ml.cohort.schema import Schema
 from ml.columns.features import Feature
 from ml.columns.profiling import ColumnOverride
-from ml.evaluation import validation
 from ml.evaluation.external import ValidationSpec, corrected, read_external
 from ml.evaluation.held_out_rows import as_csv
 from ml.evaluation.paired import Paired, Side
 from ml.evaluation.subgroups import Subgroup, measure_subgroups
 from ml.evaluation.two_versions import compare_versions
 from ml.model.bundle import Bundle
+from ml.monitoring import recalibrating
 from ml.outcomes.base import Outcome
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
@@ -77,7 +77,7 @@ def with_outcome(bundle: bytes, scored: bytes, outcome: Outcome) -> tuple[bytes,
     return Bundle(manifest, frozen.graph).to_bytes(), outcome.measure(Scored.from_bytes(scored))
 
 
-def recalibrate(bundle: bytes, scored: bytes, table: bytes, spec: ValidationSpec) -> validation.Recalibrated:
+def recalibrate(bundle: bytes, scored: bytes, table: bytes, spec: ValidationSpec) -> recalibrating.Recalibrated:
     frozen, validated = Bundle.from_bytes(bundle), Scored.from_bytes(scored)
     rows = read_external(frozen.manifest.table, Table.from_bytes(table), spec).rows
-    return validation.recalibrate(frozen, validated, rows[np.isin(rows.numbers, validated.numbers)])
+    return recalibrating.recalibrate(frozen, validated, rows[np.isin(rows.numbers, validated.numbers)])

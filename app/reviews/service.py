@@ -22,7 +22,7 @@ def doubts(scope: Scope, *, name: str, version: str) -> LabelReview:
         review = stored.read(LabelReview, "label review", found.label_review or {})
         schema, reading = registry.record_of(found).table, lineage.last_reading(session, found)
     review = isolated(partial(work.with_cells, review, schema, table, reading, scored), len(table) + len(scored))
-    audit.store(scope.engine, [audit.entry(scope.actor.name, "review_labels", model=name, version=found.version)])
+    audit.store(scope.engine, [audit.entry(scope.actor, "review_labels", model=name, version=found.version)])
     return review
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response, Security, params
 from fastapi.dependencies.models import Dependant
@@ -25,11 +26,15 @@ _MOST_FIELDS = 20_000
 _FULL_UPLOADS = 4
 _FORM_BYTES = 4096  # Around an uploaded file.
 
-_BEARER = HTTPBearer(auto_error=False, description="A key. The first is in `admin.key` in the data folder.")
+_BEARER = HTTPBearer(
+    auto_error=False,
+    description="A key. The first is in `admin.key` in the data folder. "
+    "An admin of all projects picks one with the header `X-Project`.",
+)
 _COMMON_PROBLEMS = documented(
     (400, "bad_request", "The body is not JSON text in UTF-8."),
     (401, "invalid_key", "This key is unknown, or has been revoked."),
-    (403, "forbidden", "This needs a key with the role train, and yours has predict."),
+    (403, "forbidden", "This needs the role train, and yours is predict."),
     (404, "not_found", "No model is named 'syndrome'."),
     (413, "too_many_rows", "The table has more than 1,000,000 rows."),
     (429, "busy", "Too many files and reports are being worked on. Try again shortly."),
@@ -122,8 +127,10 @@ class GuardedRoute(APIRoute):
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secret.strip():
             raise UnauthorizedError("missing_key", "Send a key in the header `Authorization: Bearer KEY`.")
-        checker: Batcher[str, Actor] = request.app.state.key_checker
-        return await checker.submit(secret.strip())
+        checker: Batcher[tuple[str, str | None], Actor] = request.app.state.key_checker
+        return await checker.submit(
+            (secret.strip(), unquote(request.headers.get("x-project", "")).replace("\0", " ") or None)
+        )
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

@@ -33,6 +33,7 @@ _WITH_TEMPLATES = (
     "reports",
     "reviews",
     "predictions",
+    "monitoring",
     "operations",
 )
 
@@ -46,6 +47,7 @@ def page(
     """With a `problem`, a form is shown again with the reason on top."""
     actor = getattr(request.state, "actor", None)
     of_forms = {"csrf": form_token(request), "once": secrets.token_hex(16)}
+    of_forms |= {"has_provider": request.app.state.context.settings.oidc_issuer or ""}
     html = TEMPLATES.get_template(template).render(actor=actor, problem=problem, **of_forms, **values)
     return HTMLResponse(html, status, {"Content-Security-Policy": POLICY})
 

@@ -12,13 +12,14 @@ from fastapi.responses import RedirectResponse
 from starlette.datastructures import FormData, UploadFile
 
 from app.core.actor import Actor, Role
-from app.core.errors import ForbiddenError, UnauthorizedError
+from app.core.errors import ConflictError, ForbiddenError, UnauthorizedError
 from app.identity import sign_in, submissions
 from app.web import rendering
 from app.web.cookies import COOKIE, form_token
 from app.web.guard import GuardedRoute
 
 _MOST_FIELDS = 20_000  # The training form has a few for each column.
+_ANYWHERE = ("/project", "/sign-out")
 _IN_PLACE = "x-in-place"  # Sent by site.js, which posts a form without leaving its page.
 
 
@@ -83,6 +84,11 @@ async def _checked_form(request: Request) -> AsyncIterator[FormData]:
         has_token = secrets.compare_digest(str(form.get("csrf", "")).encode(), form_token(request).encode())
         if not has_token and _IN_PLACE not in request.headers:
             raise ForbiddenError("stale_form", "This form is out of date. Go back, reload the page and try again.")
+        if (project := form.get("in_project")) not in (
+            None,
+            request.state.actor.project,
+        ) and request.url.path not in _ANYWHERE:
+            raise ConflictError("other_project", f"This page is of the project {project}, and you have switched since.")
         yield form
 
 

@@ -92,8 +92,12 @@ class Outcome(Frozen, ABC):
         """The outcome of a training table."""
 
     @abstractmethod
+    def observe(self, table: Table, corrections: Corrections) -> Observed:
+        """Another table's, however few its rows."""
+
+    @abstractmethod
     def match(self, table: Table, corrections: Corrections) -> Observed:
-        """Another table's."""
+        """The same, of a table that must be enough to validate on."""
 
     def check_patients(self, labels: Labels, groups: Integers, values: Floats, corrections: Corrections) -> None:
         """Once it is known which rows are one patient's."""

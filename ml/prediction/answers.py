@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ml.cohort.schema import Schema
 from ml.messages import Notice
 from ml.model.bundle import Manifest
 from ml.model.predictor import Predictor
@@ -98,12 +99,13 @@ _PREDICTIONS: dict[str, type[Prediction]] = {
 def answer(
     predictor: Predictor,
     inputs: Inputs,
+    probabilities: Floats | None = None,
     *,
     with_explanations: bool = False,
     cannot_answer: Collection[str] | None = None,
 ) -> list[Prediction]:
     """With `cannot_answer`, even an empty one, each also says what to ask next."""
-    probabilities = predictor.probabilities(inputs.values)
+    probabilities = predictor.probabilities(inputs.values) if probabilities is None else probabilities
     answers = as_fields(predictor.manifest, inputs, probabilities)
     if with_explanations:
         for fields, patient, own in zip(answers, inputs.values, probabilities, strict=True):
@@ -112,7 +114,11 @@ def answer(
         for fields, patient, own in zip(answers, inputs.values, probabilities, strict=True):
             fields["next_questions"] = questions = next_questions(predictor, patient, cannot_answer)
             fields["is_settled"] = not fields["abstention"] and is_settled(predictor, patient, own, questions)
-    return [_PREDICTIONS[predictor.schema.outcome.kind](**fields) for fields in answers]
+    return [as_prediction(predictor.schema, fields) for fields in answers]
+
+
+def as_prediction(schema: Schema, fields: dict[str, Any]) -> Prediction:
+    return _PREDICTIONS[schema.outcome.kind](**fields)
 
 
 def as_fields(manifest: Manifest, inputs: Inputs, probabilities: Floats) -> list[dict[str, Any]]:

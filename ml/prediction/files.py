@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ml.cohort.schema import Schema
 from ml.columns.names import misspelling_of
-from ml.messages import InputError, quote
+from ml.messages import InputError, Notice, quote
 from ml.model.bundle import Bundle
 from ml.model.predictor import Predictor
 from ml.outcomes.base import Outcome
@@ -39,15 +39,26 @@ class ScoredFile:
     rows: int
 
 
+class Watcher(Protocol):
+    receipt: str  # It goes on every line, as `prediction_id`.
+
+    def check(self, table: Table) -> list[Notice]:
+        """Warnings for every line."""
+
+    def note(
+        self, table: Table, start: int, inputs: Inputs, probabilities: Floats, answers: list[dict[str, Any]]
+    ) -> None: ...
+
+
 def score_file(
-    bundle: bytes, data: bytes, options: ReadOptions | None = None, receipt: str | None = None
+    bundle: bytes, data: bytes, options: ReadOptions | None = None, watcher: Watcher | None = None
 ) -> ScoredFile:
-    """A `receipt` goes on every line, as `prediction_id`."""
     predictor = Predictor(Bundle.from_bytes(bundle))
     schema = predictor.schema
     table = read_table(data, replace(options or ReadOptions(), expected_names=schema.known_names))
     identifiers = _check_columns(schema, table)
     completed = with_earlier_values(schema, table)
+    receipt, alerts = ([watcher.receipt], watcher.check(completed)) if watcher else ([], [])
     results = [*schema.outcome.result_columns, "imputed", "warnings", "abstention", "error"]
 
     output = io.BytesIO()
@@ -55,16 +66,21 @@ def score_file(
     text = io.TextIOWrapper(output, "utf-8-sig", newline="")
     writer = csv.writer(text)
     echoed = [f"input_{name}" if name in ("row", "prediction_id", *results) else name for name in identifiers]
-    writer.writerow(map(as_inert_text, ["row", *echoed, *results, *["prediction_id"] * bool(receipt)]))
+    writer.writerow(map(as_inert_text, ["row", *echoed, *results, *["prediction_id"] * len(receipt)]))
     own_cells = [table.columns[name].mapped(lambda cell: as_inert_text(cell.strip())) for name in identifiers]
     no_result = [""] * (len(results) - 1)
     for start, inputs, probabilities in _scored_spans(predictor, completed):
         for offset in np.flatnonzero(np.isnan(inputs.values).all(axis=1)).tolist():
             inputs.errors.setdefault(offset, NOTHING_KNOWN)
-        for offset, fields in enumerate(as_fields(predictor.manifest, inputs, probabilities)):
+        answers = as_fields(predictor.manifest, inputs, probabilities)
+        for fields in answers if alerts else ():
+            fields["warnings"] = [*alerts, *fields["warnings"]]
+        if watcher:
+            watcher.note(completed, start, inputs, probabilities, answers)
+        for offset, fields in enumerate(answers):
             row, error = start + offset, inputs.errors.get(offset)
             cells = _cells(schema.outcome, fields) if error is None else no_result
-            writer.writerow([row + 1, *[own[row] for own in own_cells], *cells, error, *[receipt] * bool(receipt)])
+            writer.writerow([row + 1, *[own[row] for own in own_cells], *cells, error, *receipt])
     text.flush()
     return ScoredFile(output.getvalue(), table.rows)
 

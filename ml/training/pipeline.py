@@ -22,6 +22,7 @@ from ml.metrics.sample_size import FLOOR, SampleSize
 from ml.model.answer_odds import fit_answer_odds
 from ml.model.bundle import Bundle, Manifest
 from ml.model.envelope import fit_envelope
+from ml.monitoring.baseline import baseline_of
 from ml.options import TrainingOptions
 from ml.outcomes.base import Outcome
 from ml.outcomes.scored import Scored
@@ -110,6 +111,7 @@ def assemble(
         comparisons=found.comparisons,
         regression=served.regression and served.regression.model_copy(update=of_regression),
         by_size=found.by_size,
+        baseline=baseline_of(manifest.with_gaps(found.gaps), rows.values, scored),
         importance=found.importance,
         learning_curves=curves,
         selected_features=_folds_that_kept(cohort.schema, crossing) if selects else None,

@@ -23,6 +23,7 @@ from ml.messages import Notice
 from ml.metrics.bootstrap import Estimate
 from ml.metrics.sample_size import SampleSize
 from ml.model.gaps import Gaps
+from ml.monitoring.baseline import Baseline
 from ml.options import TrainingOptions
 from ml.outcomes.performance import Performance
 from ml.outcomes.scored import Scored
@@ -80,6 +81,8 @@ class Record(Frozen):
     by_size: list[Size] = []
     """With `max_features`: the figures of a regression on so many features, chosen inside each fold."""
     revised: Revised | None = None
+    baseline: Baseline | None = None
+    """What monitoring compares later patients with."""
     learning_curves: list[LearningCurve]
     selected_features: dict[str, int] | None
     """With feature selection, how many folds kept each feature."""

@@ -42,9 +42,9 @@ def store(session: Session, job: Job, trained: Trained, scored_id: str, bundle_i
         scored_id=scored_id,
         label_review=trained.label_review.model_dump(),
     )
-    registry.register(session, version, record, actor=job.created_by)
+    registry.register(session, version, record, actor=job.actor)
     lineage.record(session, version, request.reading, trained.digests)
     job.version = version.version
     audit.record(
-        session, audit.entry(job.created_by, "register", subject=job.id, model=version.name, version=version.version)
+        session, audit.entry(job.actor, "register", subject=job.id, model=version.name, version=version.version)
     )

@@ -13,6 +13,7 @@ from app.registry import lineage
 from app.registry import service as registry
 from app.registry.records import ValidationSummary
 from app.registry.tables import Validation
+from app.reports.updates import register_recalibrated
 from ml.evaluation.revision import Changes
 from ml.messages import Notice
 from worker.orders import Validated, ValidationOrder
@@ -27,29 +28,33 @@ def order(session: Session, job: Job, settings: Settings) -> ValidationOrder:
         registry.record_of(version).development_population,
         ValidationRequest.of_job(job.instructions).reading,
         lineage.sources(session, version),
+        ValidationRequest.of_job(job.instructions).recalibrate,
     )
 
 
 def contents(validated: Validated) -> list[bytes]:
-    return [validated.scored.to_bytes()]
+    update = validated.recalibrated
+    return [validated.scored.to_bytes(), *([update.bundle, update.scored.to_bytes()] if update else [])]
 
 
-def store(session: Session, job: Job, validated: Validated, scored_id: str) -> None:
+def store(session: Session, job: Job, validated: Validated, scored_id: str, *of_update: str) -> None:
     dataset = session.get_one(Dataset, job.dataset_id)
     validation, metrics = validated.validation, validated.validation.performance.metrics
     if (revision := revision_of(dataset)) and revision.changes != Changes():
         message = "This table's labels were revised after seeing a model's doubts, which flatters any model like it."
         notices = [Notice(code="revised_labels", message=message), *validation.notices]
         validation = validation.model_copy(update={"notices": notices})
-    session.add(
-        Validation(
-            id=job.id,
-            version_id=registry.find(session, job.model_name, str(job.version)).id,
-            dataset_id=dataset.id,
-            summary=ValidationSummary(
-                dataset_name=dataset.name, dataset_sha256=dataset.sha256, metrics=metrics
-            ).model_dump(),
-            record=validation.model_dump(),
-            scored_id=scored_id,
-        )
+    version = registry.find(session, job.model_name, str(job.version))
+    summary = ValidationSummary(dataset_name=dataset.name, dataset_sha256=dataset.sha256, metrics=metrics)
+    stored = Validation(
+        id=job.id,
+        version_id=version.id,
+        dataset_id=dataset.id,
+        summary=summary.model_dump(),
+        record=validation.model_dump(),
+        scored_id=scored_id,
     )
+    session.add(stored)
+    if validated.recalibrated:
+        number = register_recalibrated(session, job.actor, version, stored, validated.recalibrated, *of_update)
+        job.resolved = job.resolved | {"recalibrated_version": number}

@@ -38,6 +38,8 @@ async function save(response) {
   const name = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
   Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download: name }).click();
   find("#fault")?.remove();
+  const alerts = JSON.parse(response.headers.get("X-Alerts") ?? "[]").map((alert) => alert.message);
+  if (alerts.length) complain(find(".drop"), `The file was scored, but check it. ${alerts.join(" ")}`);
 }
 
 function complain(form, text) {

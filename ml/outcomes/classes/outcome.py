@@ -75,7 +75,7 @@ class Classes(Outcome):
         )
         return outcome, Observed(found.labels)
 
-    def match(self, table: Table, corrections: Corrections) -> Observed:
+    def observe(self, table: Table, corrections: Corrections) -> Observed:
         reading.check_correction(self.target, corrections)
         cells, rules = table.columns[self.target], RULES[self.trained_under]
         declared = set(map(rules.key, table.declared_missing.get(self.target, ())))
@@ -99,7 +99,10 @@ class Classes(Outcome):
                 f"{suggestion(text, self.classes)}",
             )
 
-        labels = np.array(list(map(label_of, cells.distinct)))[cells.codes]
+        return Observed(np.array(list(map(label_of, cells.distinct)))[cells.codes])
+
+    def match(self, table: Table, corrections: Corrections) -> Observed:
+        labels = self.observe(table, corrections).labels
         if len(np.unique(labels[labels >= 0])) < 2:
             raise InputError("one_class", f"Column {quote(self.target)} needs rows of two classes or more.")
         return Observed(labels)

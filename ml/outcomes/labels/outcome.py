@@ -89,6 +89,12 @@ class SeveralLabels(Outcome):
         return outcome.model_copy(update={"splitting": _splitting(known)}), observed
 
     def match(self, table: Table, corrections: Corrections) -> Observed:
+        observed = self.observe(table, corrections)
+        if not (observed.labels > 0).any():
+            raise InputError("one_class", f"No row of column {quote(self.target)} has a label.")
+        return observed
+
+    def observe(self, table: Table, corrections: Corrections) -> Observed:
         check_correction(self.target, corrections, also="choices")
         cells = table.columns[self.target]
         missing = set(map(words.key, [*self.missing_codes, *table.declared_missing.get(self.target, ())]))
@@ -110,8 +116,6 @@ class SeveralLabels(Outcome):
             return self.reader.read(text).values
 
         labels = np.array(list(map(labels_of, cells.distinct)), np.int8)[cells.codes]
-        if not (labels > 0).any():
-            raise InputError("one_class", f"No row of column {quote(self.target)} has a label.")
         message = "An empty cell is unknown, so its row is set aside. Write none where a patient has no label."
         has_blanks = any(not text.strip() for text in cells.distinct)
         return Observed(labels, [Notice(code="blank_labels", column=self.target, message=message)] * has_blanks)

@@ -75,12 +75,17 @@ class Number(Outcome):
         )
         return outcome, Observed(found.values, found.notices)
 
-    def match(self, table: Table, corrections: Corrections) -> Observed:
+    def observe(self, table: Table, corrections: Corrections) -> Observed:
         found = read_quantities(table, self.target, corrections, self._is_code(self.missing_codes, NO_OUTCOME))
-        values = found.in_unit(self.unit)
-        if found.are_dates or len(np.unique(values[~np.isnan(values)])) < 2:
+        if found.are_dates:
+            raise InputError("wrong_kind", f"Column {quote(self.target)} needs numbers, and holds dates.")
+        return Observed(found.in_unit(self.unit), found.notices)
+
+    def match(self, table: Table, corrections: Corrections) -> Observed:
+        observed = self.observe(table, corrections)
+        if len(np.unique(observed.labels[~np.isnan(observed.labels)])) < 2:
             raise InputError("wrong_kind", f"Column {quote(self.target)} needs numbers that differ.")
-        return Observed(values, found.notices)
+        return observed
 
     @property
     def texts(self) -> list[str]:

@@ -97,9 +97,12 @@ class TimeToEvent(Outcome):
         }
         return outline.model_copy(update=found), Observed(labels, notices)
 
-    def match(self, table: Table, corrections: Corrections) -> Observed:
+    def observe(self, table: Table, corrections: Corrections) -> Observed:
         times = reading.read_times(table, self.given, corrections, self._is_code(self.missing_times, _NO_TIME))
-        labels, notices = self._observed(table, corrections, times)
+        return self._observed(table, corrections, times)
+
+    def match(self, table: Table, corrections: Corrections) -> Observed:
+        labels, notices = self.observe(table, corrections)
         known = labels[labels[:, 1] >= 0]
         if not (known[:, 0][known[:, 1] == EVENT] <= self.horizons[-1]).any():
             raise InputError(

@@ -1,6 +1,7 @@
 """What is stored opens whole: after a migration, after a restore, and in later releases."""
 
 import gzip
+import hashlib
 import json
 import sqlite3
 import subprocess
@@ -21,6 +22,7 @@ from tests.synthetic import PATIENT, as_csv, clinic
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
 HISTORY = FORMAT_1.with_name("format-1-history")
+OLD_KEY = "mm_made-under-format-1"
 
 
 def test_the_tables_and_the_migrations_agree(running):
@@ -74,6 +76,9 @@ def upgraded(request, tmp_path):
     """A format-1 model with a trained version, its recalibration, and a third version of another outcome."""
     deployment, old = request.getfixturevalue(request.param), tmp_path / "old"
     old.write_bytes(gzip.decompress((HISTORY / "database.sqlite3.gz").read_bytes()))
+    with closing(sqlite3.connect(old)) as database, database:
+        key = ("old", "ward", "predict", hashlib.sha256(OLD_KEY.encode()).hexdigest(), "2020-01-01 00:00:00")
+        database.execute("INSERT INTO api_keys (id, name, role, digest, created_at) VALUES (?, ?, ?, ?, ?)", key)
     if request.param == "embedded":
         assert deployment.run("restore", old).returncode == 0
     else:
@@ -93,6 +98,11 @@ def check_history(api):
 
 def test_the_history_of_a_format_1_model_is_upgraded(upgraded):
     check_history(api := upgraded.api)
+    assert [each["name"] for each in ok(api.get("/v1/projects"))["items"]] == ["default"]
+    assert upgraded.client(api.url, OLD_KEY).get("/v1/models/mixed").status_code == 200
+    assert ok(api.get("/v1/keys"))["items"][0]["project"] == "default"
+    lost = api.post("/v1/models/mixed/batch-predictions", files={"file": ("a.csv", b"age\n" + b"6000\n" * 50)})
+    assert {"unit_change", "field_missing"} <= {each["code"] for each in json.loads(lost.headers["x-alerts"])}
     shown = [f"/v1/models/mixed/versions/{number}{page}" for number in (1, 2) for page in ("", "/report", "/bundle")]
     for path in (*shown, "/v1/jobs"):
         assert b"Marker" not in unpacked(api.get(path).raise_for_status().content), path

@@ -13,10 +13,9 @@ from tests.harness.database import count, execute
 from tests.synthetic import PATIENT, as_csv, clinic
 
 
-def client_with(running, name, role):
-    return running.client(
-        running.api.url, ok(running.api.post("/v1/keys", json={"name": name, "role": role}), 201)["key"]
-    )
+def client_with(running, name, role, api=None):
+    api = api or running.api
+    return running.client(api.url, ok(api.post("/v1/keys", json={"name": name, "role": role}), 201)["key"])
 
 
 def operations(api):
@@ -48,7 +47,7 @@ def test_roles(running):
     predictor = client_with(running, "dashboard", "predict")
     predict, train, admin = map(allowed, (predictor, client_with(running, "analyst", "train"), running.api))
     assert predict < train < admin
-    assert {path.split("/")[2] for _, path in admin - train} == {"keys", "audit"}
+    assert {path.split("/")[2] for _, path in admin - train} == {"keys", "audit", "projects", "people", "grants"}
     assert not [path for _, path in predict if re.search("datasets|jobs|bundle|label-review|aliases", path)]
     assert {path.rsplit("/")[-1] for method, path in predict if method != "get"} == {"predictions", "batch-predictions"}
     assert predictor.predict("clinic", PATIENT)["label"] == "ill"
@@ -87,6 +86,7 @@ def test_the_audit_trail_tells_who_did_what_and_cannot_be_changed(running, api):
         "upload",
         "train",
         "register",
+        "promote",
         "promote",
         "predict",
         "score_file",

@@ -37,7 +37,8 @@ def test_a_whole_life(api, kind):
     answer, file = api.predict(kind, PATIENT, explain=True), as_csv({name: [PATIENT[name]] for name in PATIENT})
     assert next(iter(answer["explanation"]["contributions"])) in ("age", "crp", "smoker")
     assert float(api.score(kind, file)[0][column]) == pytest.approx(number(answer))
-    assert read_scores(score_file(api.get(f"{path}/bundle").content, file).csv) == api.score(kind, file)
+    (offline,) = read_scores(score_file(api.get(f"{path}/bundle").content, file).csv)
+    assert offline.items() < api.score(kind, file)[0].items()
     assert api.predict(kind, PATIENT | {"age": 710})["abstention"]["code"] == "far_out_of_range"
 
     by_ward = ok(api.get(f"{path}/evaluation", params={"subgroup": "ward"}))["subgroups"]

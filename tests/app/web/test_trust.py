@@ -78,7 +78,7 @@ def test_the_end_of_a_session_loses_neither_a_form_nor_a_link(page, site):
     press(page, "Predict")
     page.get_by_role("dialog", name="Your session has ended").get_by_label("Key").fill(site.api.key)
     page.keyboard.press("Enter")
-    expect(page.locator("#result")).to_contain_text("Likeliest class")
+    expect(page.locator("#prediction-id")).to_be_visible()
     expect(page.get_by_label("age", exact=True).first).to_have_value("71")
 
     page.context.clear_cookies()
@@ -316,6 +316,12 @@ def test_every_page_passes_axe_and_fits_a_phone(browser, site):
         options={"model": "logistic", "max_features": 2},
     )
     api.train(as_csv(clinic()), "checked")
+    later = clinic(seed=8)
+    ok(api.put("/v1/models/checked/settings", json={"keep_predictions_days": 9, "needs_approval": True}))
+    ok(api.put("/v1/models/checked/aliases/champion", json={"version": 2}), 202)
+    api.score("checked", as_csv({"reference": later.pop("record_no")} | later))
+    outcomes = as_csv({"reference": clinic(seed=8)["record_no"], "outcome": later["outcome"]})
+    ok(api.post("/v1/models/checked/outcomes", files={"file": ("late.csv", outcomes)}))
     here = "/models/checked/versions/1"
     validating = f"{here}/validations?dataset_id={api.upload(as_csv(clinic(seed=9)))['id']}"
     paths = [
@@ -331,6 +337,7 @@ def test_every_page_passes_axe_and_fits_a_phone(browser, site):
     paths += [
         f"/datasets/{version['dataset_id']}",
         "/models/checked/predict?interview=true",
+        "/models/checked/monitoring",
         "/models/none",
         "/sign-in",
     ]

@@ -1,0 +1,1 @@
+"""A model in use: counts of its patients, alerts, kept predictions and their outcomes."""

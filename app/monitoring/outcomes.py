@@ -1,0 +1,173 @@
+"""Joining late outcomes to kept predictions, and judging those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy.orm import Session
+
+from app.audit import service as audit
+from app.core.errors import ConflictError
+from app.core.isolation import isolated
+from app.db.base import now
+from app.db.context import Scope
+from app.monitoring import kept, work
+from app.monitoring.tables import KeptPrediction
+from app.registry import service as registry
+from app.registry.tables import Model, ModelVersion
+from ml.monitoring.late_outcomes import LateFigures, Reported, judge
+from ml.outcomes.base import Outcome
+from ml.outcomes.scored import Scored
+from ml.tables.options import ReadOptions
+from ml.types import Frozen
+
+_MOST_JUDGED = 100_000
+_MOST_NAMED = 100
+
+
+class Joining(Frozen):
+    """Of one file of outcomes."""
+
+    rows: int
+    matched: int
+    without_outcome: int
+    """Lines whose outcome is blank, or of a class that the model leaves out."""
+    unmatched: int
+    unmatched_rows: list[int]
+    """The first hundred lines whose reference no kept prediction has."""
+    unmatched_references: list[str] = []
+    """Theirs. They are in the upload's answer only."""
+
+
+class Judged(LateFigures):
+    version: int | None = None
+    """The one that the figures are of."""
+    pending: int = 0
+    """Kept predictions with a reference and no outcome yet."""
+    last_upload: Joining | None = None
+
+
+@dataclass(frozen=True)
+class Period:
+    since: date | None = None
+    until: date | None = None
+
+    def holds(self, day: date) -> bool:
+        return (self.since or date.min) <= day <= (self.until or date.max)
+
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
+        after = [KeptPrediction.at >= datetime.combine(self.since, time.min, UTC)] if self.since else []
+        return [*after, KeptPrediction.at <= datetime.combine(self.until, time.max, UTC)] if self.until else after
+
+
+def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions) -> Joining:
+    with scope.session() as session:
+        live = kept.unexpired(session, name)
+        ids = session.scalars(select(KeptPrediction.version_id).where(*live).distinct()).all()
+        records = {each: registry.record_of(session.get_one(ModelVersion, each)) for each in ids}
+    if not records:
+        raise ConflictError(
+            "nothing_kept", "This model has no kept prediction to join outcomes to. Set `keep_predictions_days`."
+        )
+    versions = {each: (record.table.outcome, record.request.reading) for each, record in records.items()}
+    reported, labels = isolated(partial(work.read, data, options, versions), len(data))
+    known = [reference for reference, line in reported.items() if any(own[line.row - 1] for own in labels.values())]
+    matched: set[str] = set()
+    for start in range(0, len(known), kept.AT_A_TIME):
+        with scope.session() as session, session.begin():
+            matched |= _join(
+                session, live, {each: reported[each] for each in known[start : start + kept.AT_A_TIME]}, labels
+            )
+    lost = [reference for reference in known if reference not in matched]
+    joining = Joining(
+        rows=len(reported),
+        matched=len(matched),
+        without_outcome=len(reported) - len(known),
+        unmatched=len(lost),
+        unmatched_rows=[reported[each].row for each in lost[:_MOST_NAMED]],
+    )
+    with scope.session() as session, session.begin():
+        session.execute(update(Model).filter_by(name=name).values(last_upload=joining.model_dump(), late_figures=None))
+        audit.record(session, audit.entry(scope.actor, "join_outcomes", model=name, rows=len(matched)))
+    judged(scope, name=name, version=None, period=Period())  # So that the page opens at once.
+    return joining.model_copy(update={"unmatched_references": lost[:_MOST_NAMED]})
+
+
+def _join(
+    session: Session,
+    live: Sequence[ColumnElement[bool]],
+    lines: dict[str, Reported],
+    labels: dict[str, list[bytes | None]],
+) -> set[str]:
+    own = select(KeptPrediction.id, KeptPrediction.reference, KeptPrediction.version_id).where(*live)
+    found = session.execute(own.where(KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)).all()
+    last = {(reference, version_id): position for position, reference, version_id in found}
+    changes = []
+    for position, reference, version_id in found:
+        line = lines[reference or ""]
+        is_judged = last[reference, version_id] == position and version_id in labels
+        label = labels[version_id][line.row - 1] if is_judged else None
+        changes.append({"position": position, "outcome": line.cells, "outcome_at": now(), "label": label})
+    if changes:
+        session.connection().execute(update(KeptPrediction).where(KeptPrediction.id == bindparam("position")), changes)
+    return {reference or "" for _, reference, _ in found}
+
+
+def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> Judged:
+    """Of that version. By default of the champion, or if it has no outcomes yet of the newest that has."""
+    with scope.session() as session:
+        model, champion = registry.model_of(session, name), registry.versions_of(session, name).current.version
+        within = (*kept.unexpired(session, name), *period.conditions)
+        is_pending = (KeptPrediction.outcome_at.is_(None), KeptPrediction.reference.is_not(None))
+        about = {
+            "pending": session.scalar(select(func.count()).where(*within, *is_pending)),
+            "last_upload": model.last_upload,
+        }
+        stamp = {"champion": champion, "upload": model.last_upload} if version is None and period == Period() else None
+        if stamp and model.late_figures and model.late_figures["stamp"] == stamp:
+            return Judged(**model.late_figures["figures"], **about)
+        within = (*within, KeptPrediction.outcome_at.is_not(None), KeptPrediction.label.is_not(None))
+        numbers = session.scalars(select(KeptPrediction.version).where(*within).distinct()).all()
+        number = version or (champion if champion in numbers else max(numbers, default=None))
+        if number not in numbers:
+            return Judged(version=number, **about)
+        outcome = registry.record_of(registry.find(session, name, str(number))).table.outcome
+        wanted = select(
+            KeptPrediction.at, KeptPrediction.label, KeptPrediction.probabilities, KeptPrediction.answer["interval"]
+        )
+        rows = session.execute(
+            wanted.where(*within, KeptPrediction.version == number)
+            .order_by(KeptPrediction.id.desc())
+            .limit(_MOST_JUDGED)
+        ).all()
+    months = [f"{row.at:%Y-%m}" for row in rows]
+    figures = isolated(partial(judge, outcome, _scored(outcome, rows), months), 100 * len(rows)).model_dump() | {
+        "version": number
+    }
+    if stamp:
+        with scope.session() as session, session.begin():
+            session.execute(
+                update(Model).filter_by(name=name).values(late_figures={"stamp": stamp, "figures": figures})
+            )
+    return Judged(**figures, **about)
+
+
+def _scored(outcome: Outcome, rows: Sequence[Any]) -> Scored:
+    labels, probabilities = (
+        np.frombuffer(b"".join(row[at] for row in rows), "<f8").reshape(len(rows), -1) for at in (1, 2)
+    )
+    labels = labels[:, 0] if labels.shape[1] == 1 else labels
+    intervals = np.array([row[3] for row in rows]) if rows[0][3] else None
+    places = np.arange(len(rows))
+    return Scored(
+        places + 1,
+        labels.astype(int) if outcome.summary["classes"] else labels,
+        places,
+        probabilities,
+        intervals=intervals,
+    )

@@ -1,0 +1,176 @@
+"""A model in use: counts, alerts, kept predictions and late outcomes."""
+
+import json
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.app.identity.test_access import client_with
+from tests.app.jobs.test_kinds import METRICS, REGRESSIONS
+from tests.app.registry.test_privacy import all_that_is_stored
+from tests.harness.api import ok, problem, read_scores
+from tests.harness.database import count, execute
+from tests.harness.waiting import until
+from tests.synthetic import OUTCOMES, PATIENT, as_csv, clinic, of_kind, rows_of
+
+
+def patients_of(columns):
+    return [{name: columns[name][row] for name in PATIENT} for row in range(len(columns["age"]))]
+
+
+def in_another_unit(columns):
+    return columns | {"crp": [each and round(each * 9.5, 1) for each in columns["crp"]]}
+
+
+def counted(api, name, patients):
+    return until(lambda: (seen := ok(api.get(f"/v1/models/{name}/monitoring")))["predictions"] == patients and seen)
+
+
+def keeping(api, name, columns, **job):
+    api.train(as_csv(columns), name, **job)
+    ok(api.put(f"/v1/models/{name}/settings", json={"keep_predictions_days": 30}))
+
+
+def upload_outcomes(api, name, columns):
+    return api.post(f"/v1/models/{name}/outcomes", files={"file": ("outcomes.csv", as_csv(columns))})
+
+
+def test_replicas_count_together_and_name_what_changed(scaled):
+    api, second = scaled.serve(), scaled.serve()
+    scaled.worker()
+    api.train(as_csv(clinic(600)), "watched")
+    ok(api.ask("watched", *patients_of(clinic(100, seed=1))))
+    second.score("watched", as_csv(clinic(100, seed=2)))
+    quiet = counted(api, "watched", 200)
+    assert quiet["alerts"] == []
+    age = quiet["versions"][0]["features"][0]
+    assert age["now"]["quartiles"] == pytest.approx(age["training"]["quartiles"], abs=6)
+
+    changed = in_another_unit(clinic(150, seed=3)) | {"smoker": [None] * 150, "ward": ["ITU"] * 150}
+    for start in range(0, 150, 5):
+        ok((api, second)[start % 2].ask("watched", *patients_of(changed)[start : start + 5]))
+    alerts = {each["feature"]: each["code"] for each in counted(second, "watched", 350)["alerts"] if each["feature"]}
+    assert alerts == {"crp": "unit_change", "smoker": "field_missing", "ward": "unknown_categories"}
+    api.post("/sign-in", data={"key": api.key})
+    for path in ("/", "/models/watched/versions/1", "/models/watched/monitoring"):
+        assert "Its unit may have changed" in api.get(path).text, path
+    assert 'maxminus_alert{code="unit_change",feature="crp",model="watched"' in api.get("/metrics").text
+    assert count(scaled, "kept_predictions") == 0
+    assert ok(api.get("/v1/models/watched/monitoring?until=2020-01-01"))["predictions"] == 0
+
+    ok(api.ask("watched", *patients_of(clinic(150, seed=4))))
+    assert not [each for each in counted(api, "watched", 500)["alerts"] if each["is_current"]]
+
+
+def test_a_file_is_checked_at_once(api):
+    api.train(as_csv(clinic()), "filed")
+    for columns, codes in ((clinic(60, seed=1), []), (in_another_unit(clinic(60, seed=1)), ["unit_change"])):
+        answer = api.post("/v1/models/filed/batch-predictions", files={"file": ("a.csv", as_csv(columns))})
+        assert [each["code"] for each in json.loads(answer.headers["x-alerts"])] == codes
+        assert {"unit may have changed" in line["warnings"] for line in read_scores(answer.content)} == {bool(codes)}
+
+
+def test_a_few_patients_show_only_as_a_count(api):
+    api.train(as_csv(clinic()), "discreet")
+    ok(api.ask("discreet", *[PATIENT | {"ward": "surgery"}] * 11, PATIENT))
+    before = counted(api, "discreet", 12)
+    assert before["versions"][0]["features"][-1]["now"]["levels"] == {"ICU": None, "medicine": 0, "surgery": None}
+    ok(api.ask("discreet", PATIENT | {"age": 33}))
+    assert counted(api, "discreet", 13) == before | {"predictions": 13}
+
+
+def test_kept_predictions_are_found_exported_erased_and_expire(embedded):
+    api, path = embedded.serve(), "/v1/models/kept/predictions"
+    api.train(as_csv(clinic()), "kept")
+    assert not ok(api.ask("kept", PATIENT, references=["Marker-0"]))["kept"]
+    problem(upload_outcomes(api, "kept", {"reference": ["Marker-0"], "outcome": ["ill"]}), 409, "nothing_kept")
+    ok(api.put("/v1/models/kept/settings", json={"keep_predictions_days": 30}))
+    problem(api.ask("kept", PATIENT, references=["a", "b"]), 422, "invalid_request")
+    answer = ok(api.ask("kept", PATIENT, {"age": 50}, references=["Marker-1", "=Marker-2"]))
+    api.score("kept", b"reference,age\nMarker-3,60\n")
+
+    (found,) = ok(api.get(path, params={"reference": "Marker-1"}))["items"]
+    assert (found["inputs"], found["answer"], found["prediction_id"]) == (
+        PATIENT,
+        answer["predictions"][0],
+        answer["id"],
+    )
+    assert [line["reference"] for line in read_scores(api.get(f"{path}.csv").content)] == [
+        "Marker-1",
+        "'=Marker-2",
+        "Marker-3",
+    ]
+    problem(client_with(embedded, "ward", "predict", api).get(path), 403, "forbidden")
+    assert "Marker" not in api.get("/v1/audit").text + embedded.logs
+
+    problem(api.delete(path), 422, "invalid_request")
+    assert ok(api.delete(path, params={"reference": "Marker-1"})) == {"erased": 1}
+    execute(embedded, "UPDATE kept_predictions SET at = '2020-01-01 00:00:00'")
+    assert ok(api.get(path))["total"] == 0
+    until(lambda: b"Marker" not in all_that_is_stored(embedded))
+
+
+def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
+    keeping(api, "late", clinic())
+    later, model = clinic(300, seed=5, shift=1.5), "/v1/models/late"
+    references = later["record_no"]
+    ok(api.ask("late", {"age": 30}, references=references[:1]))  # Only the last prediction for a reference is judged.
+    risks = [
+        each["probabilities"]["ill"]
+        for each in ok(api.ask("late", *patients_of(later), references=references))["predictions"]
+    ]
+
+    known = {
+        "reference": [*references[:250], "nobody", references[250]],
+        "outcome": [*later["outcome"][:250], "ill", ""],
+    }
+    joined = ok(upload_outcomes(api, "late", known))
+    assert [joined[each] for each in ("matched", "without_outcome", "unmatched_references")] == [250, 1, ["nobody"]]
+    problem(upload_outcomes(api, "late", {"reference": ["a", "a"], "outcome": ["ill", "well"]}), 422, "wrong_reference")
+    assert "'poorly'" in upload_outcomes(api, "late", {"reference": references[:1], "outcome": ["poorly"]}).text
+    judged = ok(api.get(f"{model}/monitoring"))["outcomes"]
+    assert (judged["rows"], judged["pending"]) == (250, 50)
+    assert judged["metrics"]["auroc"]["value"] == pytest.approx(
+        roc_auc_score(np.array(known["outcome"][:250]) == "ill", risks[:250])
+    )
+    assert judged["metrics"]["observed_over_expected"]["low"] > 1
+
+    def update(**given):
+        return api.succeeded(ok(api.post(f"{model}/updates", json=given), 202))
+
+    api.train(as_csv(clinic(seed=6)), "late")
+    scored = update(action="score", version=2)
+    assert ok(api.get(f"{model}/versions/2/validations/{scored['id']}"))["rows"]["used"] == 250
+    update(action="recalibrate")
+    assert (
+        api.predict("late", {"age": 50, "crp": 5}, version=3)["probabilities"]["ill"]
+        > api.predict("late", {"age": 50, "crp": 5})["probabilities"]["ill"]
+    )
+    assert update(action="retrain")["model"]["version"] == 4
+    assert ok(api.get(f"{model}/versions/4"))["rows"]["used"] == 240 + 250
+    assert ok(api.get(model))["version"] == 1
+
+
+@pytest.mark.parametrize("kind", OUTCOMES)
+def test_late_outcomes_of_each_kind_give_the_figures_of_a_validation(shared_embedded, kind):
+    api, name, later = shared_embedded.api, f"late-{kind}", of_kind(kind, 200, seed=1)
+    keeping(api, name, of_kind(kind), outcome=OUTCOMES[kind], options={"model": REGRESSIONS[kind]})
+    api.score(name, as_csv({"reference": later["record_no"]} | {each: later[each] for each in PATIENT}))
+    own = {"reference": later["record_no"]} | {each: later[each] for each in ("outcome", "days") if each in later}
+    assert ok(upload_outcomes(api, name, rows_of(own, range(199, -1, -1))))["matched"] == 200
+
+    job = api.succeeded(ok(api.post(f"/v1/models/{name}/updates", json={"action": "score"}), 202))
+    validated = ok(api.get(f"/v1/models/{name}/versions/1/validations/{job['id']}"))["metrics"]
+    seen = counted(api, name, 200)
+    for figure in METRICS[kind]:
+        assert seen["outcomes"]["metrics"][figure]["value"] == pytest.approx(validated[figure]["value"]), figure
+    assert seen["alerts"] == []
+    execute(
+        shared_embedded, f"UPDATE kept_predictions SET at = datetime(at, '-32 days') WHERE name = '{name}' AND id % 2"
+    )
+    ok(api.put(f"/v1/models/{name}/settings", json={"keep_predictions_days": 90}))
+    with shared_embedded.client(api.url, api.key) as browser:
+        browser.post("/sign-in", data={"key": api.key})
+        page = browser.get(f"/models/{name}/monitoring?since=2020-01-01").raise_for_status().text
+    assert page.count('class="plot"') >= 2
