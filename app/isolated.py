@@ -5,6 +5,7 @@ from scipy import stats  # The rest leave it to be loaded on first use, which sp
 from app.core import isolation
 from app.core.forking import fork_on_request
 from app.datasets import work as datasets
+from app.exports import work as exports
 from app.jobs import work as jobs
 from app.monitoring import plots as monitoring_plots
 from app.monitoring import work as monitoring
@@ -15,6 +16,7 @@ from ml.monitoring import files
 
 __all__ = [
     "datasets",
+    "exports",
     "files",
     "jobs",
     "monitoring",

@@ -38,6 +38,9 @@ from app.operations import routes as operations_routes
 from app.predictions import pages as predictions_pages
 from app.predictions import routes as predictions_routes
 from app.predictions.service import Predictions
+from app.records import calls as records_calls
+from app.records import pages as records_pages
+from app.records import routes as records_routes
 from app.registry import pages as registry_pages
 from app.registry import routes as registry_routes
 from app.reports import pages as reports_pages
@@ -57,6 +60,10 @@ ROUTERS = (
     reports_routes.managing,
     reviews_routes.routes,
     monitoring_routes.routes,
+    records_calls.assessing,
+    records_calls.hooked,
+    records_routes.routes,
+    records_routes.trusting,
     identity_routes.routes,
     audit_routes.routes,
     operations_routes.health,
@@ -71,6 +78,8 @@ ROUTERS = (
     reports_pages.routes,
     reviews_pages.routes,
     monitoring_pages.routes,
+    records_pages.routes,
+    records_pages.trusting,
     predictions_pages.routes,
     operations_pages.routes,
     audit_pages.routes,

@@ -6,6 +6,7 @@ from app.db.base import Base
 from app.identity import tables as identity
 from app.jobs import tables as jobs
 from app.monitoring import tables as monitoring
+from app.records import tables as records
 from app.registry import tables as registry
 
-__all__ = ["Base", "audit", "datasets", "identity", "jobs", "monitoring", "registry"]
+__all__ = ["Base", "audit", "datasets", "identity", "jobs", "monitoring", "records", "registry"]

@@ -1,15 +1,13 @@
-"""The command. Those that run the service are here, and those that talk to one are in `app.cli`."""
+"""The command. Those that run the service are here, and those that talk to one are in `maxminus.cli`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from pydantic import ValidationError
-from rich.console import Console
 
-from app.cli.commands import DataDir, commands
-from ml.messages import ExplainedError
+from maxminus.cli.arguments import DataDir
+from maxminus.cli.commands import commands, fail, run
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 
@@ -41,9 +39,9 @@ def worker(
 @commands.command()
 def demo(host: Host = "127.0.0.1", port: Port = 8000, data_dir: DataDir = None) -> None:
     """Serve, train on two example tables, predict for a patient, and keep serving."""
-    from app.cli.demo import run_demo
     from app.core.settings import load_settings
     from maxminus import serving
+    from maxminus.cli.demo import run_demo
 
     serving.serve(load_settings(data_dir), host, port, when_ready=run_demo)
 
@@ -68,13 +66,6 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], 
 
 def cli() -> None:
     try:
-        commands()
-    except (ExplainedError, OSError) as error:
-        _fail(str(error))
+        run()
     except ValidationError as error:
-        _fail(" ".join(f"MAXMINUS_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors()))
-
-
-def _fail(message: str) -> None:
-    Console(stderr=True, markup=False, highlight=False, soft_wrap=True).print(f"Error: {message}", style="red")
-    sys.exit(1)
+        fail(" ".join(f"MAXMINUS_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors()))

@@ -12,18 +12,18 @@ import uvicorn
 from filelock import FileLock, Timeout
 from sqlalchemy.exc import OperationalError
 
-from app.cli.client import Service
-from app.cli.display import console
 from app.core.logs import configure_logging
 from app.core.settings import Settings
 from app.db.context import Context
 from app.identity import keys, sign_in
 from app.server import create_app
+from maxminus import Client, MaxminusError
+from maxminus.cli.display import console
 from maxminus.running import on_stop_signal, with_worker
 from ml.messages import ExplainedError
 
 
-def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Service], None] | None = None) -> None:
+def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Client], None] | None = None) -> None:
     """`when_ready` runs beside the server, and has the terminal to itself."""
     configure_logging(quiet=when_ready is not None)
     with ExitStack() as stack:
@@ -72,13 +72,13 @@ def _sole_user_of(data_dir: Path) -> Iterator[None]:
         yield
 
 
-def _greet(context: Context, url: str, when_ready: Callable[[Service], None] | None) -> None:
+def _greet(context: Context, url: str, when_ready: Callable[[Client], None] | None) -> None:
     settings, secret = context.settings, keys.first_secret(context)
     if when_ready:
         try:
-            when_ready(Service(url, secret or ""))
-        except ExplainedError as error:
-            console.print(f"Error: {error}", style="red")
+            when_ready(Client(url, secret))
+        except MaxminusError as error:
+            console.print(f"Error: {error.detail}", style="red")
     console.print(f"maxminus is serving at {url}, with its API docs at {url}/docs", style="bold")
     if secret and settings.admin_key is None:
         console.print(f"The admin key is in {settings.key_file}")

@@ -14,7 +14,9 @@ from ml.messages import InputError
 FORMAT = 2
 
 Document = dict[str, Any]
-Kind = Literal["cells", "scored", "manifest", "version", "profile", "request", "reading", "validation", "label review"]
+Kind = Literal[
+    "about", "cells", "scored", "manifest", "version", "profile", "request", "reading", "validation", "label review"
+]
 Model = TypeVar("Model", bound=BaseModel)
 
 

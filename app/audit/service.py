@@ -21,7 +21,8 @@ Action = Literal[
     "predict", "score_file", "download", "review_labels", "view_rows", "delete_dataset", "delete_version",
     "adopt_threshold", "revise_labels", "create_key", "revoke_key", "sign_in", "sign_out", "refused_sign_in",
     "create_project", "grant", "withdraw_grant", "propose", "decline", "retire", "reinstate", "change_settings",
-    "view_predictions", "export_predictions", "erase_predictions", "join_outcomes",
+    "view_predictions", "export_predictions", "erase_predictions", "join_outcomes", "change_bindings",
+    "trust_record_system", "distrust_record_system",
 ]  # fmt: skip
 
 Entry = dict[str, Any]

@@ -34,6 +34,12 @@ class VersionRef(BaseModel):
     version: int
 
 
+class Statement(BaseModel):
+    heading: str
+    text: str
+    is_caution: bool
+
+
 class JobError(BaseModel):
     code: str
     detail: str
@@ -75,6 +81,8 @@ class JobOut(BaseModel):
     positive_class: str | None
     study: Study | None = None
     """Of a training job: the design that it settled on. If that is wrong, cancel the job and correct it."""
+    statements: list[Statement] = []
+    """The same, as lines to show."""
     notices: list[Notice] = []
     attempt: int
     cancel_requested: bool
@@ -92,4 +100,6 @@ class JobOut(BaseModel):
             progress = {"stage": job.status, "fraction": 1 if job.status == "succeeded" else progress["fraction"]}
         model = {"name": job.model_name, "version": job.version} if job.status == "succeeded" else None
         stored = {name: getattr(job, name) for name in cls.model_fields if hasattr(job, name)}
-        return cls(**stored | job.resolved | {"progress": progress, "model": model})
+        said = Study(**study).statements if (study := job.resolved.get("study")) else []
+        statements = [Statement(heading=heading, text=text, is_caution=flag) for heading, text, flag in said]
+        return cls(**stored | job.resolved | {"progress": progress, "model": model, "statements": statements})

@@ -60,9 +60,13 @@ class Period:
         return (self.since or date.min) <= day <= (self.until or date.max)
 
     @property
+    def span(self) -> tuple[datetime, datetime]:
+        first, last = self.since or date(2000, 1, 1), self.until or date(3000, 1, 1)
+        return datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC)
+
+    @property
     def conditions(self) -> list[ColumnElement[bool]]:
-        after = [KeptPrediction.at >= datetime.combine(self.since, time.min, UTC)] if self.since else []
-        return [*after, KeptPrediction.at <= datetime.combine(self.until, time.max, UTC)] if self.until else after
+        return [KeptPrediction.at.between(*self.span)] if self.since or self.until else []
 
 
 def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions) -> Joining:

@@ -11,6 +11,7 @@ from app.monitoring import outcomes
 from app.monitoring.counting import tallier_of, unpacked
 from app.monitoring.outcomes import Judged, Period
 from app.monitoring.tables import Monitor, MonitoredDay
+from app.records import feedback
 from app.registry import service as registry
 from app.registry.tables import Alias, ModelVersion
 from ml.monitoring.alerts import Alert, find_alerts
@@ -46,6 +47,8 @@ class Monitoring(Frozen):
     versions: list[VersionInUse]
     days: list[Day]
     outcomes: Judged
+    cards: feedback.Cards
+    """Of CDS Hooks."""
 
 
 def report(scope: Scope, *, name: str, period: Period, version: int | None = None) -> Monitoring:
@@ -79,6 +82,7 @@ def report(scope: Scope, *, name: str, period: Period, version: int | None = Non
         versions=in_use,
         days=sorted(days, key=lambda each: (each.day, each.version)),
         outcomes=outcomes.judged(scope, name=name, version=version, period=period),
+        cards=feedback.count(scope, name=name, span=period.span, version_ids=[each.id for each in chosen]),
     )
 
 

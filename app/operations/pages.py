@@ -12,6 +12,7 @@ from app.db.paging import Window
 from app.identity import keys, projects
 from app.identity.schemas import GrantIn, KeyIn, ProjectIn
 from app.jobs import fleet
+from app.records import systems
 from app.web import forms, sessions
 from app.web.cookies import COOKIE
 from app.web.guard import CurrentScope
@@ -87,5 +88,6 @@ def revoke_key(name: str, scope: CurrentScope, form: PostedForm) -> Response:
 
 def _page(request: Request, scope: Scope, form: FormData, secret: str | None = None, **values: Any) -> Response:
     values |= {"people": projects.people(scope, Window(500)).items, "grants": projects.grants(scope, Window(500)).items}
+    values |= {"systems": systems.search(scope, Window(500)).items}
     listed = keys.search(scope, Window(500)).items
     return page(request, "admin.html", keys=listed, fleet=fleet.status(scope), form=form, secret=secret, **values)

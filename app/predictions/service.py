@@ -57,6 +57,7 @@ class Question:
     ask_next: bool = False
     cannot_answer: Sequence[str] = ()
     references: Sequence[str | None] | None = None
+    channel: str | None = None  # Of a record system, whose patient may turn out to have no value at all.
     request_id: str | None = field(default_factory=logs.request_id.get)
 
     @property
@@ -180,7 +181,12 @@ class Predictions:
             for at in own:
                 question, rows = questions[at], len(questions[at].patients)
                 entry = audit.entry(
-                    question.scope.actor, "predict", model=question.name, version=serving.version, rows=rows
+                    question.scope.actor,
+                    "predict",
+                    model=question.name,
+                    version=serving.version,
+                    rows=rows,
+                    detail=question.channel,
                 )
                 entries.append(entry | {"request_id": question.request_id})
                 answered = list(islice(results, rows))
@@ -222,7 +228,9 @@ class Predictions:
 def _read(predictor: Predictor, question: Question) -> Inputs:
     if question.references is not None and len(question.references) != len(question.patients):
         raise InputError("invalid_request", "`references` needs one for each patient, or null where there is none.")
-    return read_patients(predictor.schema, question.patients, may_be_empty=question.ask_next)
+    return read_patients(
+        predictor.schema, question.patients, may_be_empty=question.ask_next or question.channel is not None
+    )
 
 
 def _keepable(question: Question, answered: Sequence[tuple[Prediction, Floats]]) -> list[Keepable]:

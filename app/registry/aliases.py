@@ -20,16 +20,22 @@ def candidate(session: Session, name: str, version: int) -> ModelVersion:
     return found
 
 
+def serve_if_first(session: Session, actor: Actor, version: ModelVersion) -> None:
+    model = registry.versions_of(session, version.name)
+    if len(model.versions) == 1 and not model.model.needs_approval:
+        point(session, actor, registry.CHAMPION, version, reason="The first version")
+
+
 def roll_back(scope: Scope, *, name: str, alias: str, expected: int | None = None) -> AliasChange:
     """Undo the latest change that has not been undone. Calling it again goes further back."""
     with scope.session() as session, session.begin():
         registry.hold_name(session, name)
         earlier = _earlier(session, name, alias)
+        if session.scalar(_changes(name, alias).limit(1)) is None:
+            raise _no_alias(name, alias)
         if expected not in (None, earlier):
             raise ConflictError("already_changed", "What serves has changed since this page was opened. Reload it.")
         if earlier is None:
-            if session.scalar(_changes(name, alias).limit(1)) is None:
-                raise _no_alias(name, alias)
             raise ConflictError(
                 "nothing_to_roll_back", f"{quote(alias)} has no earlier version that is still in service."
             )

@@ -9,6 +9,8 @@ from app.datasets import service as datasets
 from app.datasets.schemas import DatasetOut
 from app.db.context import Scope
 from app.db.paging import Window
+from app.exports import downloads as exports
+from app.exports.work import Format
 from app.monitoring import service as monitoring
 from app.registry import aliases, lineage, sign_off
 from app.registry import service as registry
@@ -20,7 +22,6 @@ from app.reports import service as evaluations
 from app.reports.evidence import Evidence
 from app.reports.schemas import ValidationBrief
 from app.web import forms, sessions
-from app.web.downloads import attachment
 from app.web.guard import CurrentScope
 from app.web.rendering import page, redirect
 from app.web.sessions import PostedForm
@@ -133,9 +134,8 @@ def held_out_predictions(name: str, version: str, scope: CurrentScope) -> Respon
 
 
 @routes.get(_VERSION + "/bundle")
-def bundle(name: str, version: str, scope: CurrentScope) -> Response:
-    found, content = registry.download(scope, name=name, version=version)
-    return attachment(content, f"{name}-v{found.version}.zip", "application/zip")
+def bundle(name: str, version: str, scope: CurrentScope, format: Format = "bundle") -> Response:
+    return exports.model(scope, name, version, format)
 
 
 @routes.post(_VERSION + "/promote")

@@ -3,11 +3,12 @@ from typing import Annotated
 from fastapi import Path, Response
 from fastapi.responses import JSONResponse
 
+from app.exports import downloads as exports
+from app.exports.work import Format
 from app.registry import aliases, sign_off
 from app.registry import service as registry
 from app.registry.schemas import AliasChangeOut, AliasIn, ApprovalIn, ModelOut, SettingsIn, SettingsOut, VersionOut
 from app.registry.sign_off import Proposal
-from app.web.downloads import attachment
 from app.web.guard import CurrentScope, router
 from app.web.problems import documented
 from app.web.schemas import EXAMPLE_TIME, ModelName, PageOut, Paging, VersionName
@@ -55,12 +56,11 @@ def delete_version(name: ModelName, version: VersionName, scope: CurrentScope) -
 @managing.get(
     "/{name}/versions/{version}/bundle",
     response_class=Response,
-    responses={200: {"content": {"application/zip": {"example": "A zip of manifest.json and model.onnx"}}}},
+    responses={200: {"content": {"application/zip": {"example": "A zip of about.json, manifest.json and model.onnx"}}}},
 )
-def download_bundle(name: ModelName, version: VersionName, scope: CurrentScope) -> Response:
-    """The whole model. `maxminus score BUNDLE FILE` predicts from it without the service."""
-    found, bundle = registry.download(scope, name=name, version=version)
-    return attachment(bundle, f"{name}-v{found.version}.zip", "application/zip")
+def download_bundle(name: ModelName, version: VersionName, scope: CurrentScope, format: Format = "bundle") -> Response:
+    """The whole model. `maxminus score BUNDLE FILE` predicts from it without the service. Or an MLflow model."""
+    return exports.model(scope, name, version, format)
 
 
 @managing.put(

@@ -38,7 +38,7 @@ class ModelVersions:
         return next(champions, self.versions[0])
 
 
-def register(session: Session, version: ModelVersion, record: VersionRecord, *, actor: Actor) -> None:
+def register(session: Session, version: ModelVersion, record: VersionRecord) -> None:
     """Give a version the next number under its name. The caller commits."""
     # One statement takes the number and locks the name, so two jobs that finish at once get different numbers.
     next_number = upsert(session, Model).values(project=project_of(session), name=version.name, last_version=1)
@@ -47,17 +47,9 @@ def register(session: Session, version: ModelVersion, record: VersionRecord, *, 
     )
     version.version = session.scalars(next_number.returning(Model.last_version)).one()
     check_outcome(session, version.name, record.table.outcome)
-    is_first = session.scalar(select(ModelVersion.id).filter_by(name=version.name).limit(1)) is None
     version.summary, version.record = record.summary.model_dump(), stored.marked(record.model_dump())
     session.add(version)
     session.flush()
-    if is_first and not model_of(session, version.name).needs_approval:
-        session.add(Alias(name=version.name, alias=CHAMPION, version_id=version.id))
-        session.add(
-            AliasChange(name=version.name, alias=CHAMPION, version=version.version, is_rollback=False, actor=actor.name)
-        )
-        first = {"subject": CHAMPION, "detail": "The first version", "model": version.name}
-        audit.record(session, audit.entry(actor, "promote", version=version.version, **first, rows=None))
 
 
 def check_outcome(session: Session, name: str, outcome: Outcome) -> None:

@@ -22,6 +22,7 @@ class Model(InProject, Base):
     keep_predictions_days: Mapped[int] = mapped_column(server_default="0")
     needs_approval: Mapped[bool] = mapped_column(server_default=false())
     proposal: Mapped[Document | None]  # A promotion that waits for approval.
+    bindings: Mapped[Document | None]
     last_upload: Mapped[Document | None]  # What came of the last file of outcomes.
     late_figures: Mapped[Document | None] = mapped_column(deferred=True)  # Until the kept predictions change.
     created_at: Mapped[Created]

@@ -76,7 +76,7 @@ def register_recalibrated(
     child = ModelVersion(
         name=parent.name, dataset_id=stored.dataset_id, bundle_id=bundle_id, scored_id=scored_id, label_review={}
     )
-    registry.register(session, child, record, actor=actor)
+    registry.register(session, child, record)
     lineage.record(session, child, evaluations.reading_of(session, stored), result.digests, parent)
     entry = audit.entry(
         actor, "recalibrate", subject=stored.id, detail=summary.dataset_name, model=child.name, version=child.version
@@ -155,7 +155,7 @@ def adopt_threshold(
         child = ModelVersion(
             name=name, dataset_id=dataset.id, bundle_id=bundle_id, scored_id=scored_id, label_review=review
         )
-        registry.register(session, child, record, actor=scope.actor)
+        registry.register(session, child, record)
         lineage.inherit(session, child, registry.find(session, name, str(parent.version)))
         entry = audit.entry(scope.actor, "adopt_threshold", subject=f"{threshold:g}", model=name, version=child.version)
         audit.record(session, entry)

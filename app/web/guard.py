@@ -31,7 +31,7 @@ _BEARER = HTTPBearer(
     description="A key. The first is in `admin.key` in the data folder. "
     "An admin of all projects picks one with the header `X-Project`.",
 )
-_COMMON_PROBLEMS = documented(
+COMMON_PROBLEMS = documented(
     (400, "bad_request", "The body is not JSON text in UTF-8."),
     (401, "invalid_key", "This key is unknown, or has been revoked."),
     (403, "forbidden", "This needs the role train, and yours is predict."),
@@ -164,11 +164,17 @@ def _check_parameters(request: Request, known: set[str]) -> None:
             raise HTTPException(422, f"This route has no parameter {quote(name)}. {hint}")
 
 
-def router(role: Role, tag: str, prefix: str = "/v1") -> APIRouter:
+def router(
+    role: Role,
+    tag: str,
+    prefix: str = "/v1",
+    base: type[GuardedRoute] = GuardedRoute,
+    refusals: dict[int | str, dict[str, Any]] = COMMON_PROBLEMS,
+) -> APIRouter:
     """Routes that need a key with at least this role."""
-    route_class = type("GuardedRoute", (GuardedRoute,), {"role": role, "refuses_unknown_parameters": True})
+    route_class = type("GuardedRoute", (base,), {"role": role, "refuses_unknown_parameters": True})
     return APIRouter(
-        prefix=prefix, tags=[tag], route_class=route_class, dependencies=[Security(_BEARER)], responses=_COMMON_PROBLEMS
+        prefix=prefix, tags=[tag], route_class=route_class, dependencies=[Security(_BEARER)], responses=refusals
     )
 
 

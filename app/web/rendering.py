@@ -34,6 +34,7 @@ _WITH_TEMPLATES = (
     "reviews",
     "predictions",
     "monitoring",
+    "records",
     "operations",
 )
 

@@ -53,13 +53,18 @@ class Watcher(Protocol):
 def score_file(
     bundle: bytes, data: bytes, options: ReadOptions | None = None, watcher: Watcher | None = None
 ) -> ScoredFile:
-    predictor = Predictor(Bundle.from_bytes(bundle))
+    return score_with(Predictor(Bundle.from_bytes(bundle)), data, options, watcher)
+
+
+def score_with(
+    predictor: Predictor, data: bytes, options: ReadOptions | None = None, watcher: Watcher | None = None
+) -> ScoredFile:
     schema = predictor.schema
     table = read_table(data, replace(options or ReadOptions(), expected_names=schema.known_names))
     identifiers = _check_columns(schema, table)
     completed = with_earlier_values(schema, table)
     receipt, alerts = ([watcher.receipt], watcher.check(completed)) if watcher else ([], [])
-    results = [*schema.outcome.result_columns, "imputed", "warnings", "abstention", "error"]
+    results = [*result_columns(schema.outcome), "error"]
 
     output = io.BytesIO()
     # Excel takes a CSV for UTF-8 only if it starts with a byte order mark.
@@ -79,7 +84,7 @@ def score_file(
             watcher.note(completed, start, inputs, probabilities, answers)
         for offset, fields in enumerate(answers):
             row, error = start + offset, inputs.errors.get(offset)
-            cells = _cells(schema.outcome, fields) if error is None else no_result
+            cells = _inert(result_cells(schema.outcome, fields)) if error is None else no_result
             writer.writerow([row + 1, *[own[row] for own in own_cells], *cells, error, *receipt])
     text.flush()
     return ScoredFile(output.getvalue(), table.rows)
@@ -105,10 +110,17 @@ def as_inert_text(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _cells(outcome: Outcome, fields: Mapping[str, Any]) -> list[str | float]:
+def result_columns(outcome: Outcome) -> list[str]:
+    return [*outcome.result_columns, "imputed", "warnings", "abstention"]
+
+
+def result_cells(outcome: Outcome, fields: Mapping[str, Any]) -> list[str | float]:
     warnings = " ".join([f"{each.column}: {each.message}" for each in fields["warnings"]])
     abstention = fields["abstention"].message if fields["abstention"] else ""
-    cells = [*outcome.result_cells(fields), _shortened(fields["imputed"]), warnings, abstention]
+    return [*outcome.result_cells(fields), _shortened(fields["imputed"]), warnings, abstention]
+
+
+def _inert(cells: list[str | float]) -> list[str | float]:
     return [as_inert_text(cell) if cell and isinstance(cell, str) else cell for cell in cells]
 
 

@@ -9,8 +9,10 @@ from ml.tables.table import CellsBuilder, Table
 
 
 def read_parquet(data: bytes, options: ReadOptions) -> Table:
-    import pyarrow  # It starts threads, which a process that forks readers must not have.
-    import pyarrow.parquet
+    try:
+        import pyarrow.parquet  # It starts threads, which a process that forks readers must not have.
+    except ModuleNotFoundError:
+        raise InputError("needs_pyarrow", "To read Parquet, the light install needs `pip install pyarrow`.") from None
 
     table = Table({})
     try:

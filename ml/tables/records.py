@@ -19,6 +19,8 @@ Fields = dict[str, Any]
 def read_records(text: str, options: ReadOptions) -> Table:
     try:
         documents = list(_documents(text.strip()))
+        if len(documents) == 1 and _is_split(documents[0]):
+            return _read_split(documents[0]["columns"], documents[0]["data"], options)
         records = [dict(_flattened(record)) for record in _find_records(documents)]
     except RecursionError:
         raise InputError("unreadable_file", "The JSON is nested too deeply.") from None
@@ -34,6 +36,30 @@ def read_records(text: str, options: ReadOptions) -> Table:
     for name, field in zip(name_columns(fields, table), fields, strict=True):
         table.columns[name] = Cells.of(as_text(record.get(field)) for record in records)
     return table
+
+
+def _is_split(whole: Any) -> bool:
+    if not isinstance(whole, dict) or not isinstance(whole.get("columns"), list):
+        return False
+    return isinstance(whole.get("data"), list) and not _are_records(whole["data"])
+
+
+def _read_split(names: list[Any], rows: list[Any], options: ReadOptions) -> Table:
+    """Column by column, since the client sends whole DataFrames this way."""
+    if not all(isinstance(row, list) and len(row) == len(names) for row in rows):
+        raise InputError("ragged_row", "A row of the JSON's `data` does not have a cell for each of its `columns`.")
+    options.limits.check_shape(len(rows), len(names))
+    table, columns = Table({}), _without_repeats(list(zip(map(as_text, names), zip(*rows, strict=True), strict=True)))
+    for name, cells in zip(name_columns(list(columns), table), columns.values(), strict=True):
+        kinds = set(map(type, cells))
+        if dict in kinds or (list in kinds and any(map(_holds_records, cells))):
+            raise InputError("nested_column", f"Field {quote(name)} holds records, not cells.")
+        table.columns[name] = Cells.of(map(as_text, cells))
+    return table
+
+
+def _holds_records(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, list | dict) for item in value)
 
 
 def _documents(text: str) -> Iterator[Any]:
@@ -58,14 +84,6 @@ def _find_records(documents: list[Any]) -> list[Fields]:
         if not _are_records(whole):
             raise InputError("unreadable_file", "The JSON is not a list of records, one for each patient.")
         return whole
-    if (
-        isinstance(whole.get("columns"), list)
-        and isinstance(rows := whole.get("data"), list)
-        and not _are_records(rows)
-    ):
-        if not all(isinstance(row, list) and len(row) == len(whole["columns"]) for row in rows):
-            raise InputError("ragged_row", "A row of the JSON's `data` does not have a cell for each of its `columns`.")
-        return [_without_repeats(list(zip(map(as_text, whole["columns"]), row, strict=True))) for row in rows]
     wrapped = [name for name, value in whole.items() if isinstance(value, list) and value and _are_records(value)]
     if len(wrapped) == 1:
         return list(whole[wrapped[0]])
@@ -88,7 +106,7 @@ def _flattened(record: Fields, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
-        elif isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
+        elif _holds_records(value):
             raise InputError("nested_column", f"Field {quote(prefix + name)} holds lists of records, not cells.")
         else:
             yield prefix + name, value

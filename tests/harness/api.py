@@ -78,3 +78,7 @@ class Api(httpx2.Client):
 
 def read_scores(content):
     return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+
+def without_receipt(lines):
+    return [{name: cell for name, cell in line.items() if name != "prediction_id"} for line in lines]

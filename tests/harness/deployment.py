@@ -70,10 +70,16 @@ class Deployment:
         self.processes.append(Process([self.command, *arguments], self.environment(**settings), log, self.folder))
         return self.processes[-1]
 
-    def run(self, *arguments, **settings):
+    def run(self, *arguments, typed="", **settings):
         command = [self.command, *map(str, arguments)]
         return subprocess.run(
-            command, env=self.environment(**settings), cwd=self.folder, capture_output=True, text=True, timeout=600
+            command,
+            env=self.environment(**settings),
+            cwd=self.folder,
+            input=typed,
+            capture_output=True,
+            text=True,
+            timeout=600,
         )
 
     def serve(self, **settings):

@@ -1,6 +1,7 @@
 """An OpenID Connect provider on loopback. It insists on PKCE, and spoils the tokens of users named for a fault."""
 
 import sys
+from operator import attrgetter
 from types import SimpleNamespace
 
 FAULTS = {
@@ -15,6 +16,7 @@ FAULTS = {
 def main():
     import flask
     import oidc_provider_mock
+    from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
     from authlib.oidc.core.grants import code
     from joserfc import jwt
@@ -24,6 +26,8 @@ def main():
         token = jwt.encode(header, claims | FAULTS.get(claims["sub"], {}), *rest)
         return token[:-12] + "A" * 12 if claims["sub"] == "signature" else token
 
+    for name in ("redirect_uri", "scope", "data"):  # It reads these where Authlib no longer has them.
+        setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")))
     code.jwt, app, challenges = SimpleNamespace(encode=encode), oidc_provider_mock.app(), []
 
     @app.before_request

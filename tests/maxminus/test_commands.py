@@ -1,5 +1,6 @@
 """The commands, the demo and the compose file."""
 
+import json
 import re
 import shutil
 import stat
@@ -9,7 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.harness.api import ok, read_scores
+from tests.charts import BINDINGS, bundle, of_the_usual_patient
+from tests.harness.api import ok, read_scores, without_receipt
 from tests.harness.deployment import Deployment
 from tests.harness.servers import free_port
 from tests.needs import need
@@ -34,9 +36,12 @@ def test_the_commands_find_the_first_key_and_do_the_whole_job(tmp_path):
         assert (refused.returncode, "Did you mean 'outcome'?" in refused.stderr) == (1, True)
         assert ok(api.get("/v1/datasets"))["total"] == 0
         trained = run("train", "my table.csv", "--target", "outcome", "--exclude", "ward", "--option", "model=logistic")
-        assert re.search(r"100%.*my-table, version 1.*from 3 features.*AUROC +0\.8", trained.stdout, re.S), trained
+        assert re.search(r"Patients: .*my-table, version 1.*from 3 features.*AUROC +0\.8", trained.stdout, re.S), (
+            trained
+        )
         lines = read_scores(run("predict", "my-table", "my table.csv").stdout.encode())
-        assert lines == api.score("my-table", as_csv(clinic()))
+        assert "100%" in trained.stderr
+        assert without_receipt(lines) == without_receipt(api.score("my-table", as_csv(clinic())))
 
         client = deployment.client(api.url, run("keys", "create", "ward 7", "--role", "predict").stdout.strip())
         assert client.predict("my-table", PATIENT)["label"] == "ill"
@@ -64,7 +69,7 @@ def test_a_command_that_cannot_run_says_why(embedded, arguments, settings, cause
 
 def test_the_demo_trains_predicts_and_keeps_serving(embedded):
     api = embedded.connect(embedded.start("demo", "--port", "0"), seconds=600)
-    assert "Predicted syndrome: yin deficiency with heat" in api.server.log
+    assert "Predicted: yin deficiency with heat" in api.server.log
     assert ok(api.get("/v1/models/wisconsin"))["metrics"]["auroc"]["value"] > 0.98
 
 
@@ -119,3 +124,46 @@ def test_the_compose_files_commands_work_as_plain_processes(scaled):
     scaled.start(*services["worker"]["command"][1:])
     api.train(as_csv(clinic()), "composed")
     assert (is_healthy("api"), is_healthy("worker")) == (True, True)
+
+
+def test_a_models_life_by_the_commands(shared_embedded):
+    running, api = shared_embedded, shared_embedded.api
+    later = clinic(seed=7)
+    files = {
+        "life.csv": as_csv(clinic()),
+        "later.csv": as_csv({"reference": later.pop("record_no")} | later),
+        "bindings.json": json.dumps(BINDINGS).encode(),
+        "chart.json": json.dumps(bundle(*of_the_usual_patient())).encode(),
+    }
+    for name, content in files.items():
+        (running.folder / name).write_bytes(content)
+
+    def run(line, **settings):
+        result = running.run(*line.split(), **{"url": api.url, "key": api.key} | settings)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    run("access create-project commanded")
+    own = {"key": run("keys create commander --role train --project commanded --expires 2999-01-01").strip()}
+    for line, expected in (
+        ("train life.csv --target outcome --option model=logistic --compare-with crp", "crp"),
+        ("revise life --exclude 3 --train", "life, version 2"),
+        ("threshold life 0.2", "life, version 3"),
+        ("compare life --version 3 --against 1", "Difference"),
+        ("export life word -o report.docx", ""),
+        ("models settings life --needs-approval --keep-predictions-days 9", "True"),
+        ("models promote life 3 --reason Better", "waits for a second person"),
+        ("predict life later.csv", "probability_ill"),
+        ("models outcomes life later.csv", "240 outcomes are judged"),
+        ("models update life score --version 2", "on 240 rows"),
+        ("models kept life --reference R7-00001", "R7-00001"),
+        ("models erase life --all", "Erased: 240"),
+        ("models bindings life --set bindings.json", "1988-5"),
+        ("models assess life chart.json", "RiskAssessment"),
+    ):
+        assert expected in run(line, **own), line
+    assert "Version 3 serves" in run("models approve life 3", project="commanded")
+    assert "Version 1 serves" in run("models rollback life", **own)
+    assert "life" not in run("models list").split()
+    asked = running.run("interview", "life", url=api.url, typed="old\n85\n\n\n\n", **own)
+    assert re.search(r"age .*not a finite number.*age .*(Predicted: ill|No prediction)", asked.stdout, re.S), asked

@@ -9,7 +9,7 @@ from app.datasets.revisions import original_of
 from app.datasets.tables import Dataset
 from app.jobs.requests import TrainingRequest
 from app.jobs.tables import Job
-from app.registry import lineage
+from app.registry import aliases, lineage
 from app.registry import service as registry
 from app.registry.records import VersionRecord
 from app.registry.tables import ModelVersion
@@ -42,9 +42,10 @@ def store(session: Session, job: Job, trained: Trained, scored_id: str, bundle_i
         scored_id=scored_id,
         label_review=trained.label_review.model_dump(),
     )
-    registry.register(session, version, record, actor=job.actor)
+    registry.register(session, version, record)
     lineage.record(session, version, request.reading, trained.digests)
     job.version = version.version
     audit.record(
         session, audit.entry(job.actor, "register", subject=job.id, model=version.name, version=version.version)
     )
+    aliases.serve_if_first(session, job.actor, version)

@@ -12,7 +12,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.db.base import Base
+from app.tables import Base
 from ml.prediction.files import score_file
 from tests.app.registry.test_privacy import all_that_is_stored, unpacked
 from tests.harness.api import ok, problem, read_scores

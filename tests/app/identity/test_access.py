@@ -27,7 +27,9 @@ def operations(api):
 def test_only_the_health_routes_and_the_docs_are_open(running):
     stranger = running.client(running.api.url, "wrong")
     for method, path, address in operations(running.api):
-        if not path.startswith("/health"):
+        if path.endswith("/fhir"):
+            assert ok(stranger.request(method, address), 401)["resourceType"] == "OperationOutcome"
+        elif not path.startswith("/health"):
             problem(stranger.request(method, address), 401, "invalid_key")
     del stranger.headers["Authorization"]
     problem(stranger.get("/v1/models"), 401, "missing_key")
@@ -47,9 +49,22 @@ def test_roles(running):
     predictor = client_with(running, "dashboard", "predict")
     predict, train, admin = map(allowed, (predictor, client_with(running, "analyst", "train"), running.api))
     assert predict < train < admin
-    assert {path.split("/")[2] for _, path in admin - train} == {"keys", "audit", "projects", "people", "grants"}
+    assert {path.split("/")[2] for _, path in admin - train} == {
+        "keys",
+        "audit",
+        "projects",
+        "people",
+        "grants",
+        "record-systems",
+    }
     assert not [path for _, path in predict if re.search("datasets|jobs|bundle|label-review|aliases", path)]
-    assert {path.rsplit("/")[-1] for method, path in predict if method != "get"} == {"predictions", "batch-predictions"}
+    assert {path.rsplit("/")[-1] for method, path in predict if method != "get"} == {
+        "predictions",
+        "batch-predictions",
+        "fhir",
+        "{service_id}",
+        "feedback",
+    }
     assert predictor.predict("clinic", PATIENT)["label"] == "ill"
     problem(predictor.get("/v1/models/clinic/versions/1/evaluation?subgroup=ward"), 403, "forbidden")
 

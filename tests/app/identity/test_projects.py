@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import httpx2
+from joserfc.jwk import ECKey
 
 from app import server
 from tests.harness.api import QUICK, ok, problem
@@ -42,7 +43,8 @@ def things_of(owner):
     other = {"dataset_id": owner.upload(as_csv(clinic(seed=1)))["id"]}
     validation = owner.succeeded(ok(owner.post(f"/v1/models/{name}/versions/1/validations", json=other), 202))
     ok(owner.put(f"/v1/models/{name}/settings", json={"keep_predictions_days": 9}))
-    owner.put(f"/v1/models/{name}/bindings", json=BODIES["bindings"])
+    ok(owner.put(f"/v1/models/{name}/bindings", json=BODIES["bindings"]))
+    system = {"name": SECRET, "issuer": SECRET, "keys": [ECKey.generate_key("P-384").as_dict()]}
     return {
         "name": name,
         "service_id": name,
@@ -53,7 +55,7 @@ def things_of(owner):
         "validation_id": validation["id"],
         "entry_id": ok(owner.ask(name, PATIENT, references=[SECRET]))["id"],
         "grant_id": ok(owner.post("/v1/grants", json={"group": SECRET, "role": "train"}), 201)["id"],
-        "issuer_id": "none",
+        "system_id": ok(owner.post("/v1/record-systems", json=system), 201)["id"],
     }
 
 
@@ -61,7 +63,7 @@ def test_no_route_and_no_page_reaches_another_project(running):
     owner, stranger = client_in(running, f"of-{SECRET}"), client_in(running, "strangers")
     own, schema = things_of(owner), ok(owner.get("/openapi.json"))
     trail, file = owner.get("/v1/audit").text, {"file": ("table.csv", as_csv(clinic(5)))}
-    marks = [SECRET, *(value for name, value in own.items() if name.endswith("_id") and value != "none")]
+    marks = [SECRET, *(value for name, value in own.items() if name.endswith("_id"))]
 
     def check(method, path, response):
         if "{" in path:

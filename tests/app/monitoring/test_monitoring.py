@@ -173,4 +173,4 @@ def test_late_outcomes_of_each_kind_give_the_figures_of_a_validation(shared_embe
     with shared_embedded.client(api.url, api.key) as browser:
         browser.post("/sign-in", data={"key": api.key})
         page = browser.get(f"/models/{name}/monitoring?since=2020-01-01").raise_for_status().text
-    assert page.count('class="plot"') >= 2
+    assert page.count('<img class="plot') >= 2

@@ -338,6 +338,7 @@ def test_every_page_passes_axe_and_fits_a_phone(browser, site):
         f"/datasets/{version['dataset_id']}",
         "/models/checked/predict?interview=true",
         "/models/checked/monitoring",
+        "/models/checked/bindings",
         "/models/none",
         "/sign-in",
     ]

@@ -5,22 +5,24 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from app.cli.client import Upload
-from app.cli.display import console, printable, show_notices
+from maxminus import File
+from maxminus.cli.display import console, show_notices
+from maxminus.client.jobs import printable
 from ml.cohort.corrections import read_corrected
 from ml.columns.preview import first_rows
 from ml.columns.profiling import ColumnOverride, ColumnProfile, profile_table
 from ml.messages import ExplainedError, listing
+from ml.tables.options import ReadOptions
 from ml.tables.reading import read_table
 
 
-def show_preview(upload: Upload, corrections: str) -> None:
+def show_preview(file: File, corrections: str) -> None:
     try:
         overrides = TypeAdapter(dict[str, ColumnOverride]).validate_json(corrections)
     except ValidationError as error:
         reason = error.errors()[0]["msg"]
         raise ExplainedError("invalid_request", f"--columns must be like a job's `columns`. {reason}.") from None
-    table = read_table(upload.data, upload.options)
+    table = read_table(file.read(), ReadOptions(**file.reading))
     columns, notices = read_corrected(table, overrides)
     profile, rows = profile_table(table, columns), first_rows(table, columns)
 

@@ -1,0 +1,158 @@
+"""From a patient's chart to a value for each feature, or the reason why there is none."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from app.records import ucum
+from app.records.bindings import Binding, Bindings, unit_of
+from app.records.chart import Chart
+from app.records.resources import Observation, Quantity, Result
+from ml.cells.values import as_text
+from ml.columns.features import Feature
+from ml.messages import quote
+from ml.types import Frozen
+
+SYSTOLIC, DIASTOLIC = "http://loinc.org|8480-6", "http://loinc.org|8462-4"
+
+_VOID = ("entered-in-error", "cancelled")
+_UNSETTLED = {"unconfirmed", "provisional", "differential"}
+_OVER = {"inactive", "remission", "resolved"}
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class Found(Frozen):
+    feature: str
+    value: str | None = None
+    """As a file's cell would hold it."""
+    reason: str | None = None
+    """Why there is no value."""
+    basis: list[str] = []
+    at: datetime | None = None
+
+
+class _UnusableError(Exception):
+    """With the reason."""
+
+
+def read_chart(chart: Chart, bindings: Bindings, features: Sequence[Feature], now: datetime) -> list[Found]:
+    results: dict[str, list[tuple[str, Observation, Result]]] = {}
+    for reference, observation in chart.observations:
+        for result in (observation, *observation.component):
+            for token in result.code.tokens:
+                results.setdefault(token, []).append((reference, observation, result))
+    found = []
+    for feature in features:
+        try:
+            if (binding := bindings.get(feature.name)) is None:
+                raise _UnusableError("it has no binding")
+            if binding.observation:
+                own = _observed(
+                    [each for code in binding.codes for each in results.get(code, ())], binding, feature, now
+                )
+            else:
+                own = (
+                    _of_patient(chart, binding, feature, now)
+                    if binding.patient
+                    else _diagnosed(chart, binding, feature)
+                )
+            if error := feature.read(own.value or "").error:
+                raise _UnusableError(error)
+            found.append(own)
+        except _UnusableError as reason:
+            found.append(Found(feature=feature.name, reason=str(reason)))
+    return found
+
+
+def _of_patient(chart: Chart, binding: Binding, feature: Feature, now: datetime) -> Found:
+    patient = chart.patient
+    if binding.patient == "gender":
+        if not patient or patient.gender in (None, "unknown"):
+            raise _UnusableError("the record gives no gender")
+        value = _translated(binding, [patient.gender or ""], must=bool(binding.values))
+    elif not patient or not patient.birth_date or patient.birth_date > now:
+        raise _UnusableError("the record gives no date of birth, or one in the future")
+    else:
+        unit = unit_of(binding, feature)
+        is_in_years = ucum.convert(1, "a", unit) == 1
+        age = patient.years_on(now.date()) if is_in_years else ucum.convert((now - patient.birth_date).days, "d", unit)
+        value = _measured(Quantity(value=math.floor(age or 0), code=unit), binding, feature)
+    return Found(feature=feature.name, value=value, basis=[chart.subject])
+
+
+def _diagnosed(chart: Chart, binding: Binding, feature: Feature) -> Found:
+    if not chart.conditions:
+        raise _UnusableError("no conditions were supplied")
+    codes = set(binding.codes)
+    standing = [
+        (reference, each.verification_status.codes)
+        for reference, each in chart.conditions
+        if codes.intersection(each.code.tokens)
+        and not each.verification_status.codes & {"refuted", "entered-in-error"}
+        and not (binding.active_only and each.clinical_status.codes & _OVER)
+    ]
+    basis = [reference for reference, status in standing if not status & _UNSETTLED]
+    if not basis and (standing or chart.has_more_pages):
+        raise _UnusableError("the diagnosis is not confirmed" if standing else "only some conditions were supplied")
+    return Found(feature=feature.name, value=_translated(binding, [as_text(bool(basis))], must=False), basis=basis)
+
+
+def _observed(
+    results: list[tuple[str, Observation, Result]], binding: Binding, feature: Feature, now: datetime
+) -> Found:
+    if not results:
+        raise _UnusableError("the record has no result")
+    if not (results := [each for each in results if each[1].status not in (*_VOID, "registered")]):
+        raise _UnusableError("its results were cancelled, entered in error or are still to come")
+    if not (results := [each for each in results if (each[1].at or now) <= now + timedelta(days=1)]):
+        raise _UnusableError("its results are dated in the future")
+    last = max(observation.at or _UNDATED for _, observation, _ in results)
+    if binding.max_age_days and now - last > timedelta(days=binding.max_age_days):
+        when = "has no date" if last == _UNDATED else f"is of {last.date()}"
+        raise _UnusableError(f"its latest result {when}, and may be at most {binding.max_age_days:g} days old")
+    latest = [each for each in results if (each[1].at or _UNDATED) == last]
+    values = {_value(observation, result, binding, feature) for _, observation, result in latest}
+    if len(values) > 1:
+        raise _UnusableError("its latest results are of one time, and differ")
+    return Found(feature=feature.name, value=values.pop(), basis=[latest[0][0]], at=latest[0][1].at)
+
+
+def _value(observation: Observation, result: Result, binding: Binding, feature: Feature) -> str:
+    if feature.kind == "pair":
+        parts = {token: each.value_quantity for each in observation.component for token in each.code.tokens}
+        if not (high := parts.get(SYSTOLIC)) or not (low := parts.get(DIASTOLIC)):
+            raise _UnusableError("its latest result lacks a systolic or a diastolic pressure")
+        return "/".join(_measured(each, binding, feature) for each in (high, low))
+    if concept := result.value_codeable_concept:
+        return _translated(binding, [*concept.tokens, *(each.code for each in concept.coding)], must=True)
+    if result.value_boolean is not None:
+        return _translated(binding, [as_text(result.value_boolean)], must=False)
+    if result.value_string is not None:  # A number in it has no unit that can be trusted.
+        return _translated(binding, [result.value_string], must=feature.kind == "number")
+    return _measured(result.value_quantity or Quantity(value=result.value_integer), binding, feature)
+
+
+def _translated(binding: Binding, texts: list[str], *, must: bool) -> str:
+    if (known := next((text for text in texts if text in binding.values), None)) is not None:
+        return binding.values[known]
+    if must:
+        raise _UnusableError(f"the binding's values do not say what {quote(texts[0] if texts else '')} stands for")
+    return texts[0]
+
+
+def _measured(quantity: Quantity, binding: Binding, feature: Feature) -> str:
+    if quantity.value is None:
+        raise _UnusableError("its latest result has no value that can be used")
+    source, unit = quantity.measured_in, unit_of(binding, feature)
+    value = ucum.convert(quantity.value, source, unit)
+    for other, factor in binding.factors.items() if value is None else ():
+        if (between := ucum.convert(quantity.value, source, other)) is not None:
+            value = between * factor
+            break
+    if value is not None and (trained_in := getattr(feature, "unit", None)):
+        value = ucum.convert(value, unit, trained_in)
+    if value is None:
+        given, wanted = (f"in {quote(each)}" if each else "without a unit" for each in (source, unit))
+        raise _UnusableError(f"its latest result is {given}, and the binding, {wanted}, has no factor for that")
+    text = quantity.comparator + as_text(float(f"{value:.12g}"))
+    return binding.values.get(text, text)

@@ -1,0 +1,147 @@
+"""The parts of FHIR R4's resources that a binding can read. The rest is passed over."""
+
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic.alias_generators import to_camel
+
+Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Id = Annotated[str, StringConstraints(pattern=r"^[^\x00\s/]{1,190}$")]
+
+
+def _moment(text: Any) -> datetime:
+    """A year or a month alone stands for its middle."""
+    with suppress(ValueError, TypeError, OverflowError):
+        moment = datetime.fromisoformat(text + {4: "-07-01", 7: "-15"}.get(len(text), ""))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    raise ValueError("this is not a date as FHIR writes one")
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class Element(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
+
+
+class Coding(Element):
+    system: Text = ""
+    code: Text = ""
+
+
+class Concept(Element):
+    coding: list[Coding] = []
+
+    @property
+    def tokens(self) -> list[str]:
+        return [f"{each.system}|{each.code}" for each in self.coding]
+
+    @property
+    def codes(self) -> set[str]:
+        return {each.code for each in self.coding}
+
+
+class Quantity(Element):
+    value: float | None = None
+    comparator: Literal["<", "<=", ">=", ">", ""] = ""
+    unit: Text = ""
+    system: Text = ""
+    code: Text = ""
+
+    @property
+    def measured_in(self) -> str:
+        return self.code if self.code and self.system in ("", "http://unitsofmeasure.org") else self.unit or self.code
+
+
+class Period(Element):
+    start: Moment | None = None
+    end: Moment | None = None
+
+
+class Timing(Element):
+    event: list[Moment] = []
+
+
+class Result(Element):
+    """An observation, or one of its components."""
+
+    code: Concept = Concept()
+    value_quantity: Quantity | None = None
+    value_integer: int | None = None
+    value_boolean: bool | None = None
+    value_string: Text | None = None
+    value_codeable_concept: Concept | None = None
+    data_absent_reason: Concept | None = None
+
+
+class Observation(Result):
+    status: Text = ""
+    effective_date_time: Moment | None = None
+    effective_instant: Moment | None = None
+    effective_period: Period = Period()
+    effective_timing: Timing = Timing()
+    issued: Moment | None = None
+    component: list[Result] = []
+
+    @property
+    def at(self) -> datetime | None:
+        period, last = self.effective_period, max(self.effective_timing.event, default=None)
+        return self.effective_date_time or self.effective_instant or period.end or period.start or last or self.issued
+
+
+class Condition(Element):
+    code: Concept = Concept()
+    clinical_status: Concept = Concept()
+    verification_status: Concept = Concept()
+
+
+class Patient(Element):
+    gender: Text | None = None
+    birth_date: Moment | None = None
+    deceased_boolean: bool = False
+    deceased_date_time: Moment | None = None
+
+    def years_on(self, day: date) -> int:
+        born = self.birth_date or day
+        return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
+
+
+class Identifier(Element):
+    system: Text = ""
+    value: Text = ""
+
+
+class Reference(Element):
+    reference: Text = ""
+    identifier: Identifier | None = None
+
+
+class Resource(Element):
+    """What any resource may say of whom it is about."""
+
+    resource_type: Text
+    id: Id | None = None
+
+
+class Link(Element):
+    relation: Text = ""
+
+
+class Entry(Element):
+    full_url: Text = ""
+    resource: dict[str, Any] | None = None
+
+
+class Bundle(Element):
+    entry: list[Entry] = []
+    link: list[Link] = []
+
+
+class Owned(Element):
+    subject: Reference | None = None
+
+
+class Identified(Element):
+    identifier: list[Identifier] = []

@@ -1,0 +1,31 @@
+"""The commands that the light install has too."""
+
+import sys
+
+from rich.console import Console
+
+from maxminus import MaxminusError
+from maxminus.cli import administration, in_use, predicting, training
+from maxminus.cli.arguments import group
+from ml.messages import ExplainedError
+
+commands = group("Train and serve clinical prediction models.")
+commands.add_typer(training.commands)
+commands.add_typer(predicting.commands)
+commands.add_typer(in_use.commands, name="models")
+commands.add_typer(administration.keys, name="keys")
+commands.add_typer(administration.access, name="access")
+
+
+def run() -> None:
+    try:
+        commands()
+    except (MaxminusError, ExplainedError) as error:
+        fail(error.detail)
+    except OSError as error:
+        fail(str(error))
+
+
+def fail(message: str) -> None:
+    Console(stderr=True, markup=False, highlight=False, soft_wrap=True).print(f"Error: {message}", style="red")
+    sys.exit(1)
