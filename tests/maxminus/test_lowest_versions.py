@@ -1,4 +1,4 @@
-"""One short pass through every library that we depend on. `.ci/lowest` runs it on the lowest versions allowed."""
+"""One short pass through every library that we depend on. `.ci/wheels` runs it on the lowest versions allowed."""
 
 import io
 

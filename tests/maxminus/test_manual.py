@@ -1,4 +1,4 @@
-"""The README's and the tutorial's commands, run as they are printed."""
+"""The manual's examples, run as they are printed."""
 
 import re
 import shutil
@@ -14,17 +14,20 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize("running", ["embedded"], indirect=True)
 @pytest.mark.parametrize(
-    ("page", "expected"),
-    [("README.md", '"label":"yin deficiency with heat"'), ("docs/tutorial.md", '"version":1,"is_rollback":true')],
+    ("page", "language", "expected"),
+    [
+        ("README.md", "python", "'label': 'yin deficiency with heat'"),
+        ("docs/python.md", "python", "from-python 1 (2, "),
+        ("docs/tutorial.md", "sh", '"version":1,"is_rollback":true'),
+    ],
 )
-def test_the_commands_work(running, tmp_path, page, expected):
+def test_the_examples_work(running, tmp_path, page, language, expected):
     need(shutil.which("curl"), "curl is not installed")
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S))
+    script = "".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S))
     environment = running.environment(url=running.api.url, key=running.api.key)
     environment |= {"PATH": f"{running.command.parent}:{environment['PATH']}", "no_proxy": "127.0.0.1"}
-    result = subprocess.run(
-        ["bash", "-eu", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
+    shell = ["bash", "-eu"] if language == "sh" else ["python"]
+    result = subprocess.run([*shell, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert expected in result.stdout
 
