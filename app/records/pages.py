@@ -88,7 +88,7 @@ def trust(scope: CurrentScope, form: PostedForm) -> Response:
     given = SystemIn(
         name=forms.text(form, "system_name"), issuer=forms.text(form, "issuer"), keys=key_set.get("keys", [key_set])
     )
-    systems.trust(scope, **dict(given))
+    systems.trust(scope, **given.model_dump())
     return redirect("admin")
 
 

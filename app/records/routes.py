@@ -81,7 +81,7 @@ def get_sample_bundle(name: ModelName, scope: CurrentScope) -> dict[str, Any]:
 @trusting.post("", status_code=201, responses=documented((409, "issuer_taken", "This issuer is registered already.")))
 def trust_record_system(given: SystemIn, scope: CurrentScope) -> SystemOut:
     """Let it call this project's CDS Hooks services, with tokens that it signs."""
-    return SystemOut.model_validate(systems.trust(scope, **dict(given)))
+    return SystemOut.model_validate(systems.trust(scope, **given.model_dump()))
 
 
 @trusting.get("")

@@ -13,10 +13,21 @@ FAULTS = {
 }
 
 
+def adapt_to_our_authlib():
+    """The provider was written for an earlier one."""
+    from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
+    from joserfc.jwk import import_key
+    from oidc_provider_mock._app import OpenIDCode
+
+    for name in ("redirect_uri", "data"):
+        setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")))
+    OpenIDCode.get_client_claims = lambda self, client: {"iss": self.get_jwt_config(None)["iss"]}
+    OpenIDCode._get_id_token_signing_key = lambda self, *_: import_key(self.get_jwt_config(None)["key"])
+
+
 def main():
     import flask
     import oidc_provider_mock
-    from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
     from authlib.oauth2.rfc7636 import create_s256_code_challenge
     from authlib.oidc.core.grants import code
     from joserfc import jwt
@@ -26,8 +37,6 @@ def main():
         token = jwt.encode(header, claims | FAULTS.get(claims["sub"], {}), *rest)
         return token[:-12] + "A" * 12 if claims["sub"] == "signature" else token
 
-    for name in ("redirect_uri", "scope", "data"):  # It reads these where Authlib no longer has them.
-        setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")))
     code.jwt, app, challenges = SimpleNamespace(encode=encode), oidc_provider_mock.app(), []
 
     @app.before_request
@@ -42,4 +51,5 @@ def main():
 
 
 if __name__ == "__main__":
+    adapt_to_our_authlib()
     main()

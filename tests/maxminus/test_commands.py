@@ -130,7 +130,7 @@ def test_a_models_life_by_the_commands(shared_embedded):
     running, api = shared_embedded, shared_embedded.api
     later = clinic(seed=7)
     files = {
-        "life.csv": as_csv(clinic()),
+        "life.csv": as_csv(clinic() | {"score": [age // 10 for age in clinic()["age"]]}),
         "later.csv": as_csv({"reference": later.pop("record_no")} | later),
         "bindings.json": json.dumps(BINDINGS).encode(),
         "chart.json": json.dumps(bundle(*of_the_usual_patient())).encode(),
@@ -146,7 +146,7 @@ def test_a_models_life_by_the_commands(shared_embedded):
     run("access create-project commanded")
     own = {"key": run("keys create commander --role train --project commanded --expires 2999-01-01").strip()}
     for line, expected in (
-        ("train life.csv --target outcome --option model=logistic --compare-with crp", "crp"),
+        ("train life.csv --target outcome --option model=logistic --compare-with score", "score"),
         ("revise life --exclude 3 --train", "life, version 2"),
         ("threshold life 0.2", "life, version 3"),
         ("compare life --version 3 --against 1", "Difference"),
