@@ -3,7 +3,7 @@
 from datetime import UTC, date, datetime, time
 from typing import Any, Literal
 
-from sqlalchemy import Engine, Insert, insert, or_, select
+from sqlalchemy import Engine, Insert, Text, cast, insert, or_, select
 from sqlalchemy.orm import Session
 
 from app.audit.tables import AuditEntry
@@ -90,7 +90,8 @@ def search(scope: Scope, window: Window, wanted: Filter) -> Page[AuditEntry]:
             AuditEntry.detail,
             AuditEntry.model,
         )
-        query = query.where(or_(*(each.icontains(wanted.q, autoescape=True) for each in texts)))
+        as_shown = AuditEntry.model + " version " + cast(AuditEntry.version, Text)
+        query = query.where(or_(*(each.icontains(wanted.q, autoescape=True) for each in (*texts, as_shown))))
     if wanted.since:
         query = query.where(AuditEntry.at >= datetime.combine(wanted.since, time.min, UTC))
     if wanted.until:

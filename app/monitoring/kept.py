@@ -34,7 +34,7 @@ def rows_of(entry: audit.Entry, version_id: str, kept: Sequence[Keepable]) -> li
             "reference": each.reference,
             "inputs": each.inputs,
             "answer": each.answer,
-            "probabilities": each.probabilities.astype("<f8").tobytes(),
+            "probabilities": b"" if each.answer["abstention"] else each.probabilities.astype("<f8").tobytes(),
         }
         for each in kept
     ]

@@ -27,6 +27,10 @@ from ml.types import Frozen
 
 _MOST_JUDGED = 100_000
 _MOST_NAMED = 100
+_MOSTLY_UNMATCHED = (
+    "References must match exactly. Check their capitals, and that a spreadsheet dropped no leading zeros."
+)
+_ANSWERED = func.length(KeptPrediction.probabilities) > 0
 
 
 class Joining(Frozen):
@@ -39,6 +43,7 @@ class Joining(Frozen):
     unmatched: int
     unmatched_rows: list[int]
     """The first hundred lines whose reference no kept prediction has."""
+    notices: list[str] = []
     unmatched_references: list[str] = []
     """Theirs. They are in the upload's answer only."""
 
@@ -47,7 +52,9 @@ class Judged(LateFigures):
     version: int | None = None
     """The one that the figures are of."""
     pending: int = 0
-    """Kept predictions with a reference and no outcome yet."""
+    """References with no outcome yet."""
+    abstained: int = 0
+    """Predictions that have an outcome, and are left out because the model abstained."""
     last_upload: Joining | None = None
 
 
@@ -78,8 +85,11 @@ def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions) -> Joi
         raise ConflictError(
             "nothing_kept", "This model has no kept prediction to join outcomes to. Set `keep_predictions_days`."
         )
-    versions = {each: (record.table.outcome, record.request.reading) for each, record in records.items()}
-    reported, labels = isolated(partial(work.read, data, options, versions), len(data))
+    versions = {
+        each: work.Trained(record.table.outcome, record.request.reading, record.population)
+        for each, record in records.items()
+    }
+    reported, labels, doubts = isolated(partial(work.read, data, options, versions), len(data))
     known = [reference for reference, line in reported.items() if any(own[line.row - 1] for own in labels.values())]
     matched: set[str] = set()
     for start in range(0, len(known), kept.AT_A_TIME):
@@ -93,6 +103,7 @@ def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions) -> Joi
         matched=len(matched),
         without_outcome=len(reported) - len(known),
         unmatched=len(lost),
+        notices=doubts + [_MOSTLY_UNMATCHED] * (len(lost) > len(matched)),
         unmatched_rows=[reported[each].row for each in lost[:_MOST_NAMED]],
     )
     with scope.session() as session, session.begin():
@@ -108,18 +119,18 @@ def _join(
     lines: dict[str, Reported],
     labels: dict[str, list[bytes | None]],
 ) -> set[str]:
-    own = select(KeptPrediction.id, KeptPrediction.reference, KeptPrediction.version_id).where(*live)
+    own = select(KeptPrediction.id, KeptPrediction.reference, KeptPrediction.version_id, _ANSWERED).where(*live)
     found = session.execute(own.where(KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)).all()
-    last = {(reference, version_id): position for position, reference, version_id in found}
+    last = {(reference, version_id): position for position, reference, version_id, is_answered in found if is_answered}
     changes = []
-    for position, reference, version_id in found:
+    for position, reference, version_id, _ in found:
         line = lines[reference or ""]
-        is_judged = last[reference, version_id] == position and version_id in labels
+        is_judged = last.get((reference, version_id)) == position and version_id in labels
         label = labels[version_id][line.row - 1] if is_judged else None
         changes.append({"position": position, "outcome": line.cells, "outcome_at": now(), "label": label})
     if changes:
         session.connection().execute(update(KeptPrediction).where(KeptPrediction.id == bindparam("position")), changes)
-    return {reference or "" for _, reference, _ in found}
+    return {reference or "" for _, reference, *_ in found}
 
 
 def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> Judged:
@@ -129,17 +140,21 @@ def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> J
         within = (*kept.unexpired(session, name), *period.conditions)
         is_pending = (KeptPrediction.outcome_at.is_(None), KeptPrediction.reference.is_not(None))
         about = {
-            "pending": session.scalar(select(func.count()).where(*within, *is_pending)),
+            "pending": session.scalar(
+                select(func.count(KeptPrediction.reference.distinct())).where(*within, *is_pending)
+            ),
             "last_upload": model.last_upload,
         }
         stamp = {"champion": champion, "upload": model.last_upload} if version is None and period == Period() else None
         if stamp and model.late_figures and model.late_figures["stamp"] == stamp:
             return Judged(**model.late_figures["figures"], **about)
-        within = (*within, KeptPrediction.outcome_at.is_not(None), KeptPrediction.label.is_not(None))
+        within = (*within, KeptPrediction.outcome_at.is_not(None))
+        abstained = session.scalar(select(func.count()).where(*within, ~_ANSWERED))
+        within = (*within, KeptPrediction.label.is_not(None))
         numbers = session.scalars(select(KeptPrediction.version).where(*within).distinct()).all()
         number = version or (champion if champion in numbers else max(numbers, default=None))
         if number not in numbers:
-            return Judged(version=number, **about)
+            return Judged(version=number, abstained=abstained, **about)
         outcome = registry.record_of(registry.find(session, name, str(number))).table.outcome
         wanted = select(
             KeptPrediction.at, KeptPrediction.label, KeptPrediction.probabilities, KeptPrediction.answer["interval"]
@@ -151,7 +166,8 @@ def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> J
         ).all()
     months = [f"{row.at:%Y-%m}" for row in rows]
     figures = isolated(partial(judge, outcome, _scored(outcome, rows), months), 100 * len(rows)).model_dump() | {
-        "version": number
+        "version": number,
+        "abstained": abstained,
     }
     if stamp:
         with scope.session() as session, session.begin():

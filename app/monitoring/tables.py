@@ -46,7 +46,7 @@ class KeptPrediction(InProject, Base):
     at: Mapped[datetime]
     inputs: Mapped[Document]
     answer: Mapped[Document]
-    probabilities: Mapped[bytes]
+    probabilities: Mapped[bytes]  # Empty for an abstention, which is not judged.
     outcome: Mapped[Document | None]  # Its cells.
     outcome_at: Mapped[datetime | None]
-    label: Mapped[bytes | None]  # Only on a version's last prediction for that reference, which is the one judged.
+    label: Mapped[bytes | None]  # Only on a version's last answer for that reference, which is the one judged.

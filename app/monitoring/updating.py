@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import select
 
@@ -41,7 +41,7 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
         raise ConflictError("no_outcomes", "No kept prediction has an outcome yet. Upload some first.")
     scope.settings.limits.check_shape(len(joined) + (first.rows if first else 0), len(record.table.columns))
     upload = isolated(partial(work.as_table, record.table, joined, earlier), 1_000 * len(joined) + len(earlier or b""))
-    title = f"{name} in use{' and in training' if first else ''}, {now():%Y-%m-%d}"
+    title = f"{name} in use{' and in training' if first else ''}, {now():%Y-%m-%d %H:%M}"
     dataset = datasets.store(scope, Dataset(name=title, sha256=upload.sha256), upload, revision=revision)
     try:
         if action == "retrain":
@@ -61,7 +61,7 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
 
 def _on(request: TrainingRequest, dataset_id: str, columns: set[str]) -> TrainingRequest:
     """Without what it says of columns that this table lacks."""
-    changes = {
+    changes: dict[str, Any] = {
         "dataset_id": dataset_id,
         "columns": {name: each for name, each in request.columns.items() if name in columns},
         **{
@@ -70,4 +70,5 @@ def _on(request: TrainingRequest, dataset_id: str, columns: set[str]) -> Trainin
         },
         **{field: None for field in ("group", "site", "date") if getattr(request, field) not in columns},
     }
-    return request.model_copy(update=changes)
+    marking = [work.IN_USE] if work.IN_USE in columns and work.IN_USE not in request.exclude else []
+    return request.model_copy(update=changes | {"exclude": [*changes["exclude"], *marking]})

@@ -69,9 +69,15 @@ class PatientForm:
         problem = (
             forms.explain_refusal(error, {each.name: field for field, each in self.fields.items()}) if error else None
         )
-        values = {"prediction": None, "next_field": None} | values
+        values = {"prediction": None, "next_field": None, "counted": forms.text(form, "counted")} | values
         asked = [field for field in dict.fromkeys(form.getlist("asked")) if field in self.fields]
         return page(self.request, "patient.html", problem=problem, it=self, form=form, asked=asked, **values)
+
+    def switched_to(self, form: FormData) -> Response:
+        """From the full form to the interview, or back, with what has been typed."""
+        typed = [(name, value) for name, value in form.multi_items() if name != "asked"]
+        asked = [("asked", field) for field, feature in self.fields.items() if _value(form, field, feature)]
+        return self.answered(FormData([*typed, *asked])) if self.is_interview else self.shown(FormData(typed))
 
     def answered(self, form: FormData) -> Response:
         patient = {feature.name: _value(form, field, feature) for field, feature in self.fields.items()}
@@ -80,6 +86,8 @@ class PatientForm:
             for field, each in self.fields.items()
             if field in form.getlist("asked") and not patient[each.name]
         ]
+        reference = forms.text(form, "reference")[:200]
+        who = hashlib.sha256(repr(reference or patient).encode()).hexdigest()
         question = Question(
             self.scope,
             self.version.name,
@@ -88,7 +96,8 @@ class PatientForm:
             explain=not self.is_interview,
             ask_next=self.is_interview,
             cannot_answer=skipped,
-            references=[reference[:200]] if (reference := forms.text(form, "reference")) else None,
+            references=[reference] if reference else None,
+            is_repeat=who == forms.text(form, "counted"),
         )
         try:
             self.check_version(form)
@@ -102,6 +111,7 @@ class PatientForm:
             prediction=prediction if any(patient.values()) else None,
             next_field=by_name[prediction.next_questions[0].feature] if prediction.next_questions else None,
             receipt=(answered.id, now()),
+            counted="" if self.is_interview else who,
         )
 
 
@@ -133,6 +143,8 @@ def patient_page(opened: Opened) -> Response:
 @routes.post("/models/{name}/predict")
 @routes.post("/models/{name}/versions/{version}/predict")
 def predict(opened: Opened, form: RepeatableForm) -> Response:
+    if "switch" in form:
+        return opened.switched_to(form)
     unknown = forms.text(form, "unknown")  # The question at which "Don't know" was pressed.
     return opened.answered(FormData([(name, value) for name, value in form.multi_items() if name != unknown]))
 

@@ -57,6 +57,7 @@ class Question:
     ask_next: bool = False
     cannot_answer: Sequence[str] = ()
     references: Sequence[str | None] | None = None
+    is_repeat: bool = False  # The same patient again, whom monitoring has counted.
     channel: str | None = None  # Of a record system, whose patient may turn out to have no value at all.
     request_id: str | None = field(default_factory=logs.request_id.get)
 
@@ -174,7 +175,9 @@ class Predictions:
             inputs = joined(list(own.values()))
             probabilities = predictor.probabilities(inputs.values)
             answers = answer(predictor, inputs, probabilities, with_explanations=first.explain, cannot_answer=skipped)
-            if not first.ask_next:  # An interview asks about one patient many times, and mostly with gaps.
+            if not (
+                first.ask_next or first.is_repeat
+            ):  # An interview asks about one patient many times, and mostly with gaps.
                 abstained = [row for row, each in enumerate(answers) if each.abstention]
                 to_count.append((serving.id, Seen(inputs, probabilities, abstained)))
             results = iter(zip(answers, probabilities, strict=True))

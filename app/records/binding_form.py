@@ -57,12 +57,15 @@ def read(form: FormData, features: Mapping[str, Feature], suggestions: Mapping[s
             given = {kind: codes[0] if len(codes) == 1 else codes, "active_only": own["source"] == "active"}
         elif own["confirmed"] and name in suggestions:
             given = suggestions[name].binding.model_dump(exclude_defaults=True)
-        elif own["codes"]:
-            raise InputError("wrong_binding", f"Feature {quote(name)} has codes. Say what they are codes of.")
         else:
             continue
+        if "observation" not in given:  # The page hides these, with whatever was typed in them.
+            own |= {"factors": "", "max_age_days": ""}
         given |= {part: own[part] for part in ("unit", "max_age_days") if own[part]}
         given |= {part: _pairs(name, own[part]) for part in ("factors", "values")}
+        is_measured = "observation" in given and feature.kind in ("number", "pair") and not given["values"]
+        if is_measured and not (given.get("unit") or getattr(feature, "unit", None)):
+            raise InputError("wrong_binding", f"Feature {quote(name)}: give its unit in training, or 1 for a score.")
         try:
             bindings[name] = Binding.model_validate(given)
         except ValidationError as error:

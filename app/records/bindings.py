@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
+from app.core.errors import ConflictError
 from app.records import ucum
+from app.registry.records import VersionRecord
 from ml.columns.features import Feature
 from ml.messages import InputError, quote, suggestion
+from ml.monitoring.alerts import UNIT_RATIO
 from ml.types import Frozen
 
 Text = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
@@ -53,6 +56,7 @@ class Binding(Frozen):
 
 
 Bindings = dict[str, Binding]
+BINDINGS = TypeAdapter(Bindings)
 
 
 def unit_of(binding: Binding, feature: Feature) -> str:
@@ -63,11 +67,11 @@ def check(bindings: Bindings, features: Mapping[str, Feature]) -> None:
     for name, binding in bindings.items():
         if name not in features:
             raise InputError("unknown_field", f"The model has no feature {quote(name)}. {suggestion(name, features)}")
-        if fault := _fault_of(binding, features[name]):
+        if fault := fault_of(binding, features[name]):
             raise InputError("wrong_binding", f"Feature {quote(name)}: {fault}.")
 
 
-def _fault_of(binding: Binding, feature: Feature) -> str | None:
+def fault_of(binding: Binding, feature: Feature) -> str | None:
     unit, trained_in = unit_of(binding, feature), getattr(feature, "unit", None)
     if trained_in and ucum.convert(1, unit, trained_in) is None:
         return f"it was trained in {quote(trained_in)}, which {quote(unit)} cannot be converted to"
@@ -77,8 +81,30 @@ def _fault_of(binding: Binding, feature: Feature) -> str | None:
     sources = ("male", "female") if binding.patient else ("true", "false") if binding.condition else ()
     for text in [*binding.values.values(), *(each for each in sources if each not in binding.values)]:
         reading = feature.read(text)
-        if reason := reading.error or (
-            reading.warning and reading.warning[0] == "unknown_category" and reading.warning[1]
-        ):
+        code, warning = reading.warning or ("", "")
+        if reason := reading.error or (code in ("unknown_category", "out_of_range") and warning):
             return f"{reason.rstrip('.')}. In `values`, say what each of the record's values stands for"
     return None
+
+
+def check_fit(bindings: Bindings, serving: VersionRecord, candidate: VersionRecord) -> None:
+    """A newer table may code or measure a feature in another way, and its binding would then mislead."""
+    for feature in candidate.table.features:
+        if binding := bindings.get(feature.name):
+            fault = fault_of(binding, feature)
+            before, after = (_typical(each, feature.name) for each in (serving, candidate))
+            if binding.unit and not getattr(feature, "unit", None) and before and after:
+                is_alike = 1 / UNIT_RATIO < after / before < UNIT_RATIO
+                fault = fault or (
+                    None if is_alike else f"its median went from {before:.3g} to {after:.3g}, as if by a unit"
+                )
+            if fault:
+                raise ConflictError(
+                    "bindings_do_not_fit",
+                    f"The binding of {quote(feature.name)} does not fit this version: {fault.partition('. In ')[0]}. "
+                    "Remove that binding, promote the version, and bind it again.",
+                )
+
+
+def _typical(record: VersionRecord, name: str) -> float | None:
+    return next((each.centre for each in record.tallier.baseline.variables if each.name == name), None)

@@ -7,7 +7,17 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from app.records.resources import Bundle, Condition, Identified, Observation, Owned, Patient, Reference, Resource
+from app.records.resources import (
+    Bundle,
+    Condition,
+    Identified,
+    Observation,
+    OperationOutcome,
+    Owned,
+    Patient,
+    Reference,
+    Resource,
+)
 from ml.messages import InputError
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -23,6 +33,7 @@ class Chart:
     observations: list[tuple[str, Observation]] = field(default_factory=list)
     conditions: list[tuple[str, Condition]] = field(default_factory=list)
     has_more_pages: bool = False
+    has_failures: bool = False  # The record system said that it could not do a search.
     _names: dict[str, str] = field(default_factory=dict)  # For each way to refer to a Patient here, the usual one.
     _subjects: set[str] = field(default_factory=set)
 
@@ -44,10 +55,14 @@ class Chart:
         reference = f"{kind}/{resource.id}" if resource.id else full_url
         if kind == "Bundle":
             bundle = shaped(Bundle, document)
-            self.has_more_pages |= any(link.relation == "next" for link in bundle.link)
+            self.has_more_pages |= bundle.is_partial
             for entry in bundle.entry:
                 if entry.resource:
                     self.add(entry.resource, entry.full_url)
+        elif kind == "OperationOutcome":
+            self.has_failures |= any(
+                each.severity in ("error", "fatal") for each in shaped(OperationOutcome, document).issue
+            )
         elif kind == "Patient":
             self._add_patient(document, reference or f"#patient-{len(self._subjects)}", full_url)
         elif kind in ("Observation", "Condition"):

@@ -1,12 +1,17 @@
 """What an answer says, whatever its kind, for a RiskAssessment or a card."""
 
+import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from app.core.templating import fine_percent, number
+from app.records import ucum
 from app.records.reading import Found
 from ml.outcomes.base import Outcome
 from ml.prediction.answers import NumberPrediction, Prediction, TimeToEventPrediction
+
+_OLD = timedelta(days=366)
+_MARKUP = re.compile(r"[\\`*\[\]<~&@]|(?<![^\W_])_|_(?![^\W_])|^[#>+-]|:(?=//)|(?<=www)\.")
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Assessed:
     at: datetime
     subject: str
     has_died: bool
+    has_failures: bool
     outcome: Outcome
     found: list[Found]
     prediction: Prediction
@@ -42,11 +48,11 @@ class Assessed:
             value = f"{number(prediction.value)} {getattr(self.outcome, 'unit', None) or ''}".strip()
             return [Figure(target, f"{target}: {value} (90% interval {low} to {high})")]
         if isinstance(prediction, TimeToEventPrediction):
-            event, unit = " or ".join(definition["event"]), definition["unit"] or "units of time"
+            event, unit = " or ".join(definition["event"]), definition["unit"]
             return [
                 Figure(
                     event,
-                    f"{fine_percent(each.risk)} risk that {target} is {event} by {each.horizon:g} {unit}",
+                    f"{fine_percent(each.risk)} risk that {target} is {event} by {_time(each.horizon, unit)}",
                     each.risk,
                     each.horizon,
                 )
@@ -68,14 +74,23 @@ class Assessed:
 
     @property
     def cautions(self) -> list[str]:
-        warnings = [
-            f"{each.column}: {each.message}" if each.column else each.message for each in self.prediction.warnings
-        ]
-        return ["The record says that this patient has died."] * self.has_died + warnings
+        cautions = ["The record says that this patient has died."] * self.has_died
+        cautions += ["The record system could not do all of its searches."] * self.has_failures
+        for each in self.prediction.warnings:
+            if each.code != "important_gaps":
+                cautions.append(f"{each.column}: {each.message}")
+            elif not self.prediction.abstention:
+                cautions.append(each.message)
+        old = (each for each in self.found if each.at and self.at - each.at > _OLD)
+        return cautions + [f"{each.feature}: its result is of {each.at:%Y-%m-%d}, over a year ago." for each in old]
+
+
+def _time(horizon: float, unit: str | None) -> str:
+    years = ucum.convert(horizon, unit or "", "a") or 0
+    is_in_years = years > 0.99 and abs(years - round(years)) < 0.01
+    return f"{round(years)} year{'s' * (years > 1.5)}" if is_in_years else f"{horizon:,g} {unit or 'units of time'}"
 
 
 def as_markdown(text: str) -> str:
     """So that a name or a cell can be neither a link, an image nor a tag."""
-    return "".join(f"\\{each}" if each in "\\`*_[]<>!#|~&:@" else each for each in " ".join(text.split())).replace(
-        "www.", "www\\."
-    )
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))

@@ -9,7 +9,7 @@ from app.core.templating import significant
 from app.records.bindings import Bindings
 from app.records.chart import Chart, parsed, shaped
 from app.records.figures import Assessed, as_markdown
-from app.records.reading import DIASTOLIC, SYSTOLIC
+from app.records.reading import DIASTOLIC, PRESSURE_PANELS, SYSTOLIC, Found
 from app.records.resources import Element, Id
 from ml.messages import listing
 from ml.prediction.answers import NumberPrediction
@@ -24,7 +24,6 @@ OVERRIDE_REASONS = {
 }
 
 _PATIENT = "{{context.patientId}}"
-_PRESSURE_PANELS = ["http://loinc.org|85354-9", "http://loinc.org|55284-4"]
 _LONGEST_SUMMARY = 139
 _MOST_LISTED = 5
 
@@ -51,7 +50,7 @@ def prefetch(bindings: Bindings) -> dict[str, str]:
         if binding.condition:
             queries["conditions"] = f"Condition?patient={_PATIENT}"
         elif binding.observation:
-            codes = binding.codes + _PRESSURE_PANELS * bool({SYSTOLIC, DIASTOLIC} & set(binding.codes))
+            codes = binding.codes + PRESSURE_PANELS * bool({SYSTOLIC, DIASTOLIC} & set(binding.codes))
             search = ",".join(quote(code, safe=":/|") for code in codes)
             key = f"observations_{hashlib.sha256(search.encode()).hexdigest()[:8]}"
             queries[key] = f"Observation?patient={_PATIENT}&code={search}&_sort=-date"
@@ -80,7 +79,8 @@ def chart_of(body: bytes, bindings: Bindings) -> Chart:
 
 def card(assessed: Assessed) -> Document:
     figures, prediction = assessed.figures, assessed.prediction
-    chief = max(figures, key=lambda each: each.horizon or 0).text if figures else f"No prediction from {assessed.model}"
+    result = max(figures, key=lambda each: each.horizon or 0).text if figures else "no prediction"
+    chief = f"{'This patient has died. ' * assessed.has_died}{assessed.model}: {result}"
     notes = [f"{len(assessed.missing)} of {len(assessed.found)} inputs missing"] * bool(assessed.missing)
     notes += ["see the cautions"] * bool(assessed.cautions)
     ending = f" ({'; '.join(notes)})" if notes else ""
@@ -91,6 +91,7 @@ def card(assessed: Assessed) -> Document:
         "Cautions": assessed.cautions,
         "What drove it, against a typical patient": _drivers(assessed) if figures else [],
         "Missing, so imputed": assessed.missing,
+        "From the record": [_shown(each) for each in assessed.found if each.feature not in prediction.imputed],
     }
     parts = [
         "\n".join([f"**{heading}**\n", *(f"- {as_markdown(line)}" for line in lines)])
@@ -112,6 +113,10 @@ def card(assessed: Assessed) -> Document:
     }
 
 
+def _shown(found: Found) -> str:
+    return f"{found.feature}: {found.said or found.value}" + (f", on {found.at.date()}" if found.at else "")
+
+
 def _drivers(assessed: Assessed) -> list[str]:
     explanation = assessed.prediction.explanation
     if explanation is None:
@@ -123,8 +128,7 @@ def _drivers(assessed: Assessed) -> list[str]:
             key=lambda each: len(each.feature),
         )
         if share and found.feature not in assessed.prediction.imputed:
-            when = f", on {found.at.date()}" if found.at else ""
             size = f"{abs(100 * share):.1f} percentage points" if is_a_chance else significant(abs(share), 2)
             verb = "raises" if share > 0 else "lowers"
-            lines.append(f"{variable} ({found.value}{when}) {verb} {explanation.explained_class} by {size}")
+            lines.append(f"{variable} ({found.said or found.value}) {verb} it by {size}")
     return lines[:_MOST_LISTED]

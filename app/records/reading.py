@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from app.records import ucum
-from app.records.bindings import Binding, Bindings, unit_of
+from app.records.bindings import Binding, Bindings, fault_of, unit_of
 from app.records.chart import Chart
 from app.records.resources import Observation, Quantity, Result
 from ml.cells.values import as_text
@@ -14,6 +14,7 @@ from ml.messages import quote
 from ml.types import Frozen
 
 SYSTOLIC, DIASTOLIC = "http://loinc.org|8480-6", "http://loinc.org|8462-4"
+PRESSURE_PANELS = ["http://loinc.org|85354-9", "http://loinc.org|55284-4"]
 
 _VOID = ("entered-in-error", "cancelled")
 _UNSETTLED = {"unconfirmed", "provisional", "differential"}
@@ -27,6 +28,8 @@ class Found(Frozen):
     """As a file's cell would hold it."""
     reason: str | None = None
     """Why there is no value."""
+    said: str | None = None
+    """What the record has, where `values` made something else of it."""
     basis: list[str] = []
     at: datetime | None = None
 
@@ -38,14 +41,16 @@ class _UnusableError(Exception):
 def read_chart(chart: Chart, bindings: Bindings, features: Sequence[Feature], now: datetime) -> list[Found]:
     results: dict[str, list[tuple[str, Observation, Result]]] = {}
     for reference, observation in chart.observations:
-        for result in (observation, *observation.component):
-            for token in result.code.tokens:
+        if not observation.focus:  # Such as a foetus's heart rate.
+            for token, result in _results_in(observation).items():
                 results.setdefault(token, []).append((reference, observation, result))
     found = []
     for feature in features:
         try:
             if (binding := bindings.get(feature.name)) is None:
                 raise _UnusableError("it has no binding")
+            if fault := fault_of(binding, feature):
+                raise _UnusableError(f"its binding does not fit this version: {fault.partition('. In ')[0]}")
             if binding.observation:
                 own = _observed(
                     [each for code in binding.codes for each in results.get(code, ())], binding, feature, now
@@ -58,10 +63,18 @@ def read_chart(chart: Chart, bindings: Bindings, features: Sequence[Feature], no
                 )
             if error := feature.read(own.value or "").error:
                 raise _UnusableError(error)
-            found.append(own)
+            said = [code.rpartition("|")[2] for code, value in binding.values.items() if value == own.value]
+            found.append(own.model_copy(update={"said": " or ".join(said) or None}))
         except _UnusableError as reason:
             found.append(Found(feature=feature.name, reason=str(reason)))
     return found
+
+
+def _results_in(observation: Observation) -> dict[str, Result]:
+    """By code. A panel that was not done is an empty result for each pressure."""
+    is_panel = set(PRESSURE_PANELS).intersection(observation.code.tokens)
+    empty = {SYSTOLIC: Result(), DIASTOLIC: Result()} if is_panel else {}
+    return empty | {token: result for result in (observation, *observation.component) for token in result.code.tokens}
 
 
 def _of_patient(chart: Chart, binding: Binding, feature: Feature, now: datetime) -> Found:
@@ -83,17 +96,22 @@ def _of_patient(chart: Chart, binding: Binding, feature: Feature, now: datetime)
 def _diagnosed(chart: Chart, binding: Binding, feature: Feature) -> Found:
     if not chart.conditions:
         raise _UnusableError("no conditions were supplied")
-    codes = set(binding.codes)
+    codes, systems = set(binding.codes), {code.partition("|")[0] for code in binding.codes}
     standing = [
-        (reference, each.verification_status.codes)
+        (reference, each)
         for reference, each in chart.conditions
-        if codes.intersection(each.code.tokens)
-        and not each.verification_status.codes & {"refuted", "entered-in-error"}
+        if not each.verification_status.codes & {"refuted", "entered-in-error"}
         and not (binding.active_only and each.clinical_status.codes & _OVER)
     ]
-    basis = [reference for reference, status in standing if not status & _UNSETTLED]
-    if not basis and (standing or chart.has_more_pages):
-        raise _UnusableError("the diagnosis is not confirmed" if standing else "only some conditions were supplied")
+    matching = [(reference, each) for reference, each in standing if codes.intersection(each.code.tokens)]
+    basis = [reference for reference, each in matching if not each.verification_status.codes & _UNSETTLED]
+    if not basis:
+        if matching:
+            raise _UnusableError("the diagnosis is not confirmed")
+        if chart.has_more_pages or chart.has_failures:
+            raise _UnusableError("only some conditions were supplied")
+        if any(systems.isdisjoint(coding.system for coding in each.code.coding) for _, each in standing):
+            raise _UnusableError(f"a condition has no code of {' or '.join(sorted(systems))}, so it may be this one")
     return Found(feature=feature.name, value=_translated(binding, [as_text(bool(basis))], must=False), basis=basis)
 
 
@@ -152,7 +170,8 @@ def _measured(quantity: Quantity, binding: Binding, feature: Feature) -> str:
     if value is not None and (trained_in := getattr(feature, "unit", None)):
         value = ucum.convert(value, unit, trained_in)
     if value is None:
-        given, wanted = (f"in {quote(each)}" if each else "without a unit" for each in (source, unit))
-        raise _UnusableError(f"its latest result is {given}, and the binding, {wanted}, has no factor for that")
+        given = f"its latest result is in {quote(source)}" if source else "its latest result is without a unit"
+        lacking = f"has no factor from that to {quote(unit)}" if unit else "does not say which unit training had"
+        raise _UnusableError(f"{given}, and the binding {lacking}")
     text = quantity.comparator + as_text(float(f"{value:.12g}"))
     return binding.values.get(text, text)

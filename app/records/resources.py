@@ -84,6 +84,7 @@ class Observation(Result):
     effective_timing: Timing = Timing()
     issued: Moment | None = None
     component: list[Result] = []
+    focus: list[Any] = []
 
     @property
     def at(self) -> datetime | None:
@@ -137,6 +138,19 @@ class Entry(Element):
 class Bundle(Element):
     entry: list[Entry] = []
     link: list[Link] = []
+    total: int = 0
+
+    @property
+    def is_partial(self) -> bool:
+        return self.total > len(self.entry) or any(link.relation == "next" for link in self.link)
+
+
+class Issue(Element):
+    severity: Text = "error"
+
+
+class OperationOutcome(Element):
+    issue: list[Issue] = [Issue()]
 
 
 class Owned(Element):

@@ -4,7 +4,6 @@ import threading
 from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
-from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -14,7 +13,7 @@ from app.db.base import now
 from app.db.context import Scope
 from app.predictions.service import Predictions, Question
 from app.records import bindings as rules
-from app.records.bindings import Bindings
+from app.records.bindings import BINDINGS, Bindings
 from app.records.chart import Chart
 from app.records.figures import Assessed
 from app.records.reading import Found, read_chart
@@ -22,8 +21,6 @@ from app.registry import service as registry
 from app.registry.tables import Alias, Model, ModelVersion
 from ml.cohort.schema import Schema
 from ml.columns.features import Feature
-
-BINDINGS = TypeAdapter(Bindings)
 
 
 @dataclass(frozen=True)
@@ -104,6 +101,7 @@ def assess(scope: Scope, predictions: Predictions, model: Bound, chart: Chart, *
         at=at,
         subject=subject,
         has_died=bool(patient and (patient.deceased_boolean or patient.deceased_date_time)),
+        has_failures=chart.has_failures,
         outcome=model.table.outcome,
         found=found,
         prediction=answered.predictions[0],

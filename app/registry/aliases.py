@@ -9,7 +9,7 @@ from app.core.errors import ConflictError, NotFoundError
 from app.db.context import Scope
 from app.db.paging import Page, Window, read_page
 from app.registry import service as registry
-from app.registry.tables import Alias, AliasChange, ModelVersion
+from app.registry.tables import Alias, AliasChange, Model, ModelVersion
 from ml.messages import quote
 
 
@@ -69,6 +69,8 @@ def _earlier(session: Session, name: str, alias: str) -> int | None:
 def remove(scope: Scope, *, name: str, alias: str) -> None:
     with scope.session() as session, session.begin():
         registry.hold_name(session, name)
+        if alias == registry.CHAMPION and session.scalar(select(Model.needs_approval).filter_by(name=name)):
+            scope.actor.require("admin")
         if not session.scalar(delete(Alias).filter_by(name=name, alias=alias).returning(Alias.version_id)):
             raise _no_alias(name, alias)
         session.add(AliasChange(name=name, alias=alias, version=None, is_rollback=False, actor=scope.actor.name))

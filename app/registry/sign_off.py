@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+from sqlalchemy.orm import Session
+
 from app.audit import service as audit
 from app.core.errors import ConflictError, ForbiddenError, NotFoundError
 from app.db.base import now
 from app.db.context import Scope
+from app.records.bindings import BINDINGS, check_fit
 from app.registry import aliases
 from app.registry import service as registry
 from app.registry.service import CHAMPION
-from app.registry.tables import AliasChange, Model
+from app.registry.tables import AliasChange, Model, ModelVersion
 from ml.types import Frozen
 
 
@@ -53,6 +56,8 @@ def promote(scope: Scope, *, name: str, alias: str, version: int, reason: str | 
     with scope.session() as session, session.begin():
         registry.hold_name(session, name)
         found, model = aliases.candidate(session, name, version), registry.model_of(session, name)
+        if alias == CHAMPION:
+            _check_bindings(session, model, found)
         if alias != CHAMPION or not model.needs_approval:
             return aliases.point(session, scope.actor, alias, found, reason=reason)
         proposal = Proposal(version=version, actor=scope.actor.name, reason=reason, at=now().isoformat())
@@ -74,6 +79,7 @@ def approve(scope: Scope, *, name: str, version: int) -> AliasChange:
         if proposal.actor == scope.actor.name:
             raise ForbiddenError("own_proposal", "You asked for this promotion, so someone else must approve it.")
         model.proposal, found = None, aliases.candidate(session, name, version)
+        _check_bindings(session, model, found)
         return aliases.point(session, scope.actor, CHAMPION, found, reason=proposal.reason, asked_by=proposal.actor)
 
 
@@ -91,11 +97,20 @@ def retire(scope: Scope, *, name: str, version: str, is_retired: bool = True) ->
         registry.hold_name(session, name)
         found = registry.find(session, name, version)
         registry.check_unaliased(found)
+        model = registry.model_of(session, name)
+        if is_retired and model.proposal and model.proposal["version"] == found.version:
+            model.proposal = None
         found.retired_at = (found.retired_at or now()) if is_retired else None
         audit.record(
             session,
             audit.entry(scope.actor, "retire" if is_retired else "reinstate", model=name, version=found.version),
         )
+
+
+def _check_bindings(session: Session, model: Model, candidate: ModelVersion) -> None:
+    if model.bindings:
+        serving = registry.record_of(registry.versions_of(session, model.name).current)
+        check_fit(BINDINGS.validate_python(model.bindings), serving, registry.record_of(candidate))
 
 
 def _waiting(model: Model) -> Proposal:

@@ -74,6 +74,8 @@ def show_monitoring(seen: dict[str, Any]) -> None:
     late = seen["outcomes"]
     if late["rows"] or late["pending"]:
         say(f"{late['rows']:,} outcomes are judged, and {late['pending']:,} are still to come.")
+    if late["abstained"]:
+        say(f"Left out because the model abstained: {late['abstained']:,}.")
     if late["metrics"]:
         say(f"For version {late['version']}:")
         _show_metrics(late["metrics"])

@@ -86,6 +86,7 @@ def retire(
     """Stop a version from predicting, and keep its evidence."""
     model = find(name, version, url, data_dir)
     (model.reinstate if undo else model.retire)()
+    display.say(f"Version {version} is {'in service again' if undo else 'retired'}.")
 
 
 @commands.command()
@@ -142,6 +143,8 @@ def outcomes(
     model = find(name, None, url, data_dir)
     joined = model.add_outcomes(File(file, sheet, encoding, header_row))
     display.show_items([joined], "rows", "matched", "without_outcome", "unmatched")
+    for notice in joined["notices"]:
+        display.say(notice, "yellow")
     if joined["unmatched"]:
         display.say(f"No kept prediction has: {', '.join(joined['unmatched_references'])}", "yellow")
     display.show_monitoring(model.monitoring())

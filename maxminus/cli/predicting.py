@@ -38,6 +38,7 @@ def predict(
     data_dir: DataDir = None,
 ) -> None:
     """Score a file of patients with a running service's model."""
+    _check_output(output, file)
     with warnings.catch_warnings(record=True) as alerts:
         scored = find(name, version, url, data_dir).score(File(file, sheet, encoding, header_row))
     for alert in alerts:
@@ -96,6 +97,7 @@ def score(
     from ml.prediction.travelling import open_checked
     from ml.tables.options import ReadOptions
 
+    _check_output(output, file, bundle)
     table, (predictor, about) = File(file, sheet, encoding, header_row), open_checked(bundle.read_bytes())
     if about.cases:
         passed = f"{about.name}, version {about.version}: its {len(about.cases)} test cases pass."
@@ -115,3 +117,8 @@ def preview(
     from maxminus.cli.preview import show_preview
 
     show_preview(File(file, sheet, encoding, header_row), columns)
+
+
+def _check_output(output: Path | None, *inputs: Path) -> None:
+    if output and output.exists() and any(map(output.samefile, inputs)):
+        raise MaxminusError("invalid_request", f"--output would overwrite {output}, which this command reads.")

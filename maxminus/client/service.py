@@ -10,7 +10,7 @@ from maxminus.client.errors import MaxminusError
 from maxminus.client.jobs import Job
 from maxminus.client.models import Model, trained
 from maxminus.client.results import Dataset
-from maxminus.client.tables import File, Table
+from maxminus.client.tables import File, Table, with_what_its_types_say
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -50,7 +50,8 @@ class Client:
 
     def submit(self, table: "Table | Dataset", *, target: str, name: str, **job: Any) -> Job:
         """The same, without waiting."""
-        return jobs.submit(self.connection, address("jobs"), table, job | {"target": target, "name": name})
+        request = with_what_its_types_say(table, job | {"target": str(target), "name": name})
+        return jobs.submit(self.connection, address("jobs"), table, request)
 
     def model(self, name: str, version: int | str | None = None) -> Model:
         """By default the champion, or without one the newest."""

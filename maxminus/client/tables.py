@@ -10,8 +10,9 @@ import re
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 from maxminus.client.connection import present
 from maxminus.client.errors import MaxminusError
@@ -60,6 +61,8 @@ def as_file(table: Table) -> File:
 
     if not isinstance(table, DataFrame):
         raise TypeError(f"A table is a pandas DataFrame or a file's path, and this is a {type(table).__name__}.")
+    if table.empty:
+        raise MaxminusError("no_rows", "The DataFrame is empty.")
     if table.columns.nlevels > 1:
         raise MaxminusError("nested_column", "The DataFrame's columns have several levels. Give each one name.")
     # A named index often identifies the patient, and training must know which rows are one patient's.
@@ -75,8 +78,32 @@ def as_file(table: Table) -> File:
     return File("DataFrame", encoding="utf-8", content=document.encode())
 
 
+def with_what_its_types_say(table: object, job: dict[str, Any]) -> dict[str, Any]:
+    """A DataFrame knows things that its cells do not show. What the job itself says of a column comes first."""
+    if not _is_frame(table):
+        return job
+    said, kinds = json.dumps(job, default=plain), {}
+    if table.index.name is not None and table.index.dtype.kind != "M":
+        kinds[str(table.index.name)] = "identifier"
+    for name, kind in table.dtypes.items():
+        if (levels := getattr(kind, "categories", None)) is None:
+            continue
+        if str(name) == job["target"] and kind.ordered and job.get("outcome") == {"kind": "ordered"}:
+            job = job | {"outcome": {"kind": "ordered", "order": list(map(str, levels))}}
+        if levels.dtype.kind in "iuf" and not kind.ordered:
+            kinds[str(name)] = "category"
+    implied = {name: {"kind": kind} for name, kind in kinds.items() if json.dumps(name) not in said}
+    return job | {"columns": implied | job.get("columns", {})}
+
+
+def _is_frame(table: object) -> "TypeGuard[DataFrame]":
+    return hasattr(table, "dtypes")
+
+
 def plain(value: Any) -> Any:
     """What JSON has no type for."""
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(days=1):.8f} days"
     if hasattr(value, "isoformat"):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, set | frozenset):
@@ -102,7 +129,7 @@ def as_frame(csv: bytes) -> "DataFrame":
 
 def scores_of(table: Table, csv: bytes) -> "DataFrame":
     scores = as_frame(csv)
-    if not isinstance(table, str | os.PathLike | File):
+    if _is_frame(table):
         scores = scores.drop(columns=[name for name in table.index.names if name in scores]).set_axis(table.index)
     for column, what in (("error", "have no prediction"), ("abstention", "are ones that the model abstains on")):
         if len(reasons := scores[column].dropna()):

@@ -19,6 +19,7 @@ _RECORD = r"record|rec|study|sample|specimen|case|encounter|visit|admission|row|
 _NUMBER = r"id|no|nr|nbr|num|number|nummer|code|key|identifier"
 _PATIENT_KEY = re.compile(
     rf"(.* )?(({_PERSON}|pat|pt|member|individual) ?({_NUMBER})|mrn|ssn|nhs ?({_NUMBER})|medical record.*)"
+    r"|(rand|randomi[sz]ation) ?(id|no|number)"
     r"|pid|rid|eid|usubjid|seqn|uhid|uniquepid|patient ?(unit|health ?system) ?stay ?id"
     r"|.*((患者|病人|受试者)(编号|号|id)|住院号|病历号|病案号|门诊号|身份证号?码?)"
 )

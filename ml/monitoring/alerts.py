@@ -1,11 +1,13 @@
 """What has changed since training by more than chance allows, and by enough to matter."""
 
 import math
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
 
 from ml.columns.variable import Variable
+from ml.columns.withheld import FEWEST_PATIENTS
 from ml.messages import quote
 from ml.monitoring.baseline import Spread
 from ml.monitoring.tally import Counts, Tallier, quantile
@@ -13,13 +15,16 @@ from ml.types import Frozen, Integers
 
 FEWEST_ROWS = 30
 _FALSE_ALARMS = 0.002  # For one look at all the features.
-_UNIT_RATIO, _ROUGH_UNIT_RATIO = 1.6, 2.0
+UNIT_RATIO, _ROUGH_UNIT_RATIO = 1.6, 2.0
 _UNIT_DISTANCE = 0.42
 _NOTABLE_DISTANCE = 0.2
 _NOTABLE_LOSS = 0.3  # Of the values that training had.
+_NOTABLE_REFUSALS = 0.1
 _NOTABLE_WORTH = 0.02  # A feature's distance times its worth.
 
-Code = Literal["unit_change", "field_missing", "unknown_categories", "shift", "risk_shift", "abstentions"]
+Code = Literal[
+    "unreadable_values", "unit_change", "field_missing", "unknown_categories", "shift", "risk_shift", "abstentions"
+]
 
 
 class Alert(Frozen):
@@ -44,6 +49,19 @@ def find_alerts(tallier: Tallier, tally: Integers) -> list[Alert]:
         if alert:
             by_feature.setdefault(variable.column, alert)
     return [*by_feature.values(), *_of_results(tallier, counts, strictness)]
+
+
+def of_unreadable(unreadable: Mapping[str, int], rows: int) -> list[Alert]:
+    """Such rows are refused, so they are in no tally. Where some codes have changed, the others may have too."""
+    return [
+        Alert(
+            code="unreadable_values",
+            feature=name,
+            message=f"{quote(name)} cannot be read in {count / rows:.0%} of rows. Its codes may have changed in all.",
+        )
+        for name, count in unreadable.items()
+        if count >= max(FEWEST_PATIENTS, _NOTABLE_REFUSALS * rows)
+    ]
 
 
 def _by_chance(strictness: float, rows: float, trained_on: float) -> float:
@@ -87,7 +105,7 @@ def _of_values(
         above_zero = own * (np.append(spread.bins, np.inf) > 0)
         centre, least = (
             quantile(spread.bins, above_zero, 0.5),
-            _ROUGH_UNIT_RATIO if spread.shares is None else _UNIT_RATIO,
+            _ROUGH_UNIT_RATIO if spread.shares is None else UNIT_RATIO,
         )
         if (
             centre

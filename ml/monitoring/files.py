@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ml.messages import Notice
-from ml.monitoring.alerts import Alert, find_alerts
-from ml.monitoring.late_outcomes import REFERENCE
+from ml.monitoring.alerts import Alert, find_alerts, of_unreadable
+from ml.monitoring.late_outcomes import reference_column
 from ml.monitoring.tally import Tallier
 from ml.prediction.answers import as_prediction
 from ml.prediction.files import ScoredFile, score_file
@@ -41,7 +41,8 @@ class WatchedFile:
         rows = np.sort(np.random.default_rng(0).permutation(table.rows)[:_ROWS_CHECKED])
         columns = {name: cells.at(rows) for name, cells in table.columns.items()}
         inputs = read_rows(self.tallier.schema, replace(table, columns=columns, faults={}))
-        self.alerts = find_alerts(self.tallier, self.tallier.tally(inputs, None))
+        self.alerts = of_unreadable(inputs.unreadable, len(rows))
+        self.alerts += find_alerts(self.tallier, self.tallier.tally(inputs, None))
         return [Notice(code=each.code, column="In this file", message=each.message) for each in self.alerts]
 
     def note(
@@ -49,7 +50,7 @@ class WatchedFile:
     ) -> None:
         abstained = [row for row, each in enumerate(answers) if each["abstention"]]
         self.tallies = [sum(self.tallies, self.tallier.tally(inputs, probabilities, abstained))]
-        schema, references = self.tallier.schema, table.columns.get(REFERENCE)
+        schema, references = self.tallier.schema, table.columns.get(reference_column(table))
         for row in range(len(answers) * self.keeps):
             if row not in inputs.errors:
                 own = (

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ml.columns.withheld import FEWEST_PATIENTS
 from ml.evaluation.external import ValidationSpec, corrected
+from ml.evaluation.population import Characteristic
 from ml.messages import InputError, quote, suggestion
 from ml.metrics.bootstrap import Estimate
 from ml.outcomes.base import Outcome
@@ -16,6 +18,7 @@ from ml.types import Frozen, Labels
 
 REFERENCE = "reference"
 FEWEST_ROWS = 20
+_FAR = 5
 _RESAMPLES_OF_A_MONTH = 200
 
 
@@ -42,16 +45,34 @@ class LateFigures(Frozen):
     by_month: list[Month] = []
 
 
+def reference_column(table: Table) -> str:
+    return next((name for name in table.columns if name.casefold() == REFERENCE), REFERENCE)
+
+
+def doubts_about(outcome: Outcome, labels: Labels, population: Sequence[Characteristic]) -> list[str]:
+    """An outcome's numbers may have come in another unit."""
+    before, doubts = {each.column: each.mean for each in population if each.level is None}, []
+    for name, values in outcome.measurements(labels).items():
+        mean, trained_on = float(values.mean()) if len(values) >= FEWEST_PATIENTS else 0, before.get(name) or 0
+        if mean > 0 and trained_on > 0 and not 1 / _FAR < mean / trained_on < _FAR:
+            doubts.append(
+                f"{quote(name)} averages {mean:.4g} in this file, against {trained_on:.4g} in training. If its unit "
+                "differs, the figures are wrong until you send the file again in that of training."
+            )
+    return doubts
+
+
 def read_outcomes(table: Table, outcome: Outcome) -> dict[str, Reported]:
     """By reference."""
-    for name in (REFERENCE, *outcome.columns):
+    own_name = reference_column(table)
+    for name in (own_name, *outcome.columns):
         if name not in table.columns:
             raise InputError(
                 "unknown_column", f"The file needs a column {quote(name)}. {suggestion(name, table.columns)}"
             )
     reported: dict[str, Reported] = {}
     for row in range(table.rows):
-        reference = table.columns[REFERENCE][row].strip()
+        reference = table.columns[own_name][row].strip()
         own = Reported(row + 1, {name: table.columns[name][row].strip() for name in outcome.columns})
         if not reference:
             raise InputError("wrong_reference", f"Row {own.row} has no reference.")

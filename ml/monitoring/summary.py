@@ -9,6 +9,7 @@ from ml.monitoring.tally import Tallier, quantile
 from ml.types import Floats, Frozen, Integers
 
 _MOST_LEVELS = 6
+_MOST_CODES = 7
 
 
 class Figures(Frozen):
@@ -76,13 +77,22 @@ def _watched(spread: Spread, own: Integers, variable: Variable | None) -> Watche
         )
         before = {variable.spell(at): trained[at] for at in shown} if spread.shares else None
         return Watched(name=spread.name, now=now, training=Figures(missing=spread.missing, levels=before))
+    quartiles = (
+        _of_codes if len(spread.edges) <= _MOST_CODES and not any(each % 1 for each in spread.edges) else _quartiles
+    )
     return Watched(
         name=spread.name,
-        now=Figures(missing=missing, quartiles=_quartiles(spread.bins, known) if is_enough else None),
+        now=Figures(missing=missing, quartiles=quartiles(spread.bins, known) if is_enough else None),
         training=Figures(
-            missing=spread.missing, quartiles=_quartiles(np.array(spread.edges), trained) if trained.any() else None
+            missing=spread.missing, quartiles=quartiles(np.array(spread.edges), trained) if trained.any() else None
         ),
     )
+
+
+def _of_codes(edges: Floats, counts: Floats | Integers) -> list[float]:
+    """Of a few whole numbers, between which there is nothing."""
+    reached = np.searchsorted(counts.cumsum() / counts.sum(), [0.25, 0.5, 0.75])
+    return list(edges[reached.clip(max=len(edges) - 1)].round(3))
 
 
 def _quartiles(edges: Floats, counts: Floats | Integers) -> list[float]:

@@ -1,7 +1,7 @@
 """Patients as values, from a request or a table. Either way a cell means what its feature's `read` says."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -25,9 +25,11 @@ class Inputs:
     values: Floats  # (rows, variables), NaN where missing
     warnings: defaultdict[int, list[Notice]] = field(default_factory=lambda: defaultdict(list))
     errors: dict[int, str] = field(default_factory=dict)
+    unreadable: Counter[str] = field(default_factory=Counter)  # Rows, by feature.
 
     def note(self, row: int, column: str, reading: Reading) -> None:
         if reading.error:
+            self.unreadable[column] += 1
             self.errors.setdefault(row, f"Field {quote(column)}: {reading.error}.")
         elif reading.warning:
             self.warnings[row].append(Notice(code=reading.warning[0], column=column, message=reading.warning[1]))

@@ -20,7 +20,7 @@ from tests.charts import BINDINGS, bundle, of_the_usual_patient
 from tests.harness.api import QUICK, ok
 from tests.harness.deployment import Process
 from tests.harness.servers import free_port
-from tests.synthetic import PATIENT, clinic, syndromes
+from tests.synthetic import GRADES, PATIENT, clinic, of_kind, syndromes
 
 
 @pytest.fixture
@@ -74,6 +74,22 @@ def test_a_whole_life(client, api, tmp_path, capsys):
     assert 2 not in api.versions("notebook")
 
 
+@pytest.mark.parametrize("running", ["embedded"], indirect=True)
+def test_training_takes_an_index_a_categorical_and_a_timedelta_for_what_they_are(running, client):
+    random, frame = np.random.default_rng(0), pd.DataFrame(of_kind("ordered")).drop(columns="record_no")
+    frame.index = pd.Index(random.permutation(10**5)[:300], name="locker")
+    frame["stay"] = pd.to_timedelta(random.integers(1, 900, 300), "h")
+    frame["race"] = pd.Categorical(random.integers(1, 5, 300))
+    frame["outcome"] = pd.Categorical(frame["outcome"], GRADES, ordered=True)
+    model = client.train(frame, target="outcome", name="typed", outcome={"kind": "ordered"}, options=QUICK)
+    features = {each["name"]: each for each in model.details["table"]["features"]}
+    assert ("locker" in features, features["race"]["kind"], model.details["classes"]) == (False, "category", GRADES)
+    assert (features["stay"]["unit"], features["stay"]["max"]) == (
+        "days",
+        pytest.approx(frame["stay"].max() / pd.Timedelta(days=1)),
+    )
+
+
 def test_a_frames_types_reach_the_service_as_they_are():
     frame = pd.DataFrame(
         {
@@ -112,6 +128,10 @@ def test_a_bundle_and_an_mlflow_model_give_the_services_numbers(running, client,
 
     patients.to_csv(tmp_path / "patients.csv", index=False)
     assert "8 test cases pass" in running.run("score", path, tmp_path / "patients.csv").stderr
+    assert (
+        "would overwrite"
+        in running.run("score", path, tmp_path / "patients.csv", "-o", tmp_path / "patients.csv").stderr
+    )
     with zipfile.ZipFile(path) as sound, zipfile.ZipFile(tmp_path / "changed.zip", "w") as changed:
         manifest = json.loads(sound.read("manifest.json"))
         manifest["blend"]["slope"] *= 1.05

@@ -71,6 +71,12 @@ def test_a_file_is_checked_at_once(api):
         assert {"unit may have changed" in line["warnings"] for line in read_scores(answer.content)} == {bool(codes)}
 
 
+def test_a_file_whose_codes_are_refused_names_the_feature(api):
+    recoded = clinic(60) | {"smoker": [1, 2] * 30}
+    answer = api.post("/v1/models/clinic/batch-predictions", files={"file": ("a.csv", as_csv(recoded))})
+    assert json.loads(answer.headers["x-alerts"])[0]["message"].startswith("'smoker' cannot be read in 50% of rows")
+
+
 def test_a_few_patients_show_only_as_a_count(api):
     api.train(as_csv(clinic()), "discreet")
     ok(api.ask("discreet", *[PATIENT | {"ward": "surgery"}] * 11, PATIENT))
@@ -88,7 +94,7 @@ def test_kept_predictions_are_found_exported_erased_and_expire(embedded):
     ok(api.put("/v1/models/kept/settings", json={"keep_predictions_days": 30}))
     problem(api.ask("kept", PATIENT, references=["a", "b"]), 422, "invalid_request")
     answer = ok(api.ask("kept", PATIENT, {"age": 50}, references=["Marker-1", "=Marker-2"]))
-    api.score("kept", b"reference,age\nMarker-3,60\n")
+    api.score("kept", b"Reference,age\nMarker-3,60\n")
 
     (found,) = ok(api.get(path, params={"reference": "Marker-1"}))["items"]
     assert (found["inputs"], found["answer"], found["prediction_id"]) == (
@@ -121,6 +127,9 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
         for each in ok(api.ask("late", *patients_of(later), references=references))["predictions"]
     ]
 
+    ok(api.ask("late", {"age": 7000}, {"age": 7000}, references=[references[1], "abstained on"]))
+    assert ok(upload_outcomes(api, "late", {"Reference": ["abstained on"], "outcome": ["ill"]}))["matched"] == 1
+
     known = {
         "reference": [*references[:250], "nobody", references[250]],
         "outcome": [*later["outcome"][:250], "ill", ""],
@@ -130,7 +139,7 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
     problem(upload_outcomes(api, "late", {"reference": ["a", "a"], "outcome": ["ill", "well"]}), 422, "wrong_reference")
     assert "'poorly'" in upload_outcomes(api, "late", {"reference": references[:1], "outcome": ["poorly"]}).text
     judged = ok(api.get(f"{model}/monitoring"))["outcomes"]
-    assert (judged["rows"], judged["pending"]) == (250, 50)
+    assert (judged["rows"], judged["pending"], judged["abstained"]) == (250, 50, 2)
     assert judged["metrics"]["auroc"]["value"] == pytest.approx(
         roc_auc_score(np.array(known["outcome"][:250]) == "ill", risks[:250])
     )
@@ -147,8 +156,10 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
         api.predict("late", {"age": 50, "crp": 5}, version=3)["probabilities"]["ill"]
         > api.predict("late", {"age": 50, "crp": 5})["probabilities"]["ill"]
     )
-    assert update(action="retrain")["model"]["version"] == 4
-    assert ok(api.get(f"{model}/versions/4"))["rows"]["used"] == 240 + 250
+    for parent, child in ((1, 4), (4, 5)):
+        assert update(action="retrain", version=parent)["model"]["version"] == child
+        retrained = ok(api.get(f"{model}/versions/{child}"))
+        assert (retrained["rows"]["used"], retrained["features"]) == (240 + 250, list(PATIENT))
     assert ok(api.get(model))["version"] == 1
 
 
@@ -158,7 +169,11 @@ def test_late_outcomes_of_each_kind_give_the_figures_of_a_validation(shared_embe
     keeping(api, name, of_kind(kind), outcome=OUTCOMES[kind], options={"model": REGRESSIONS[kind]})
     api.score(name, as_csv({"reference": later["record_no"]} | {each: later[each] for each in PATIENT}))
     own = {"reference": later["record_no"]} | {each: later[each] for each in ("outcome", "days") if each in later}
-    assert ok(upload_outcomes(api, name, rows_of(own, range(199, -1, -1))))["matched"] == 200
+    if "days" in own:
+        in_months = ok(upload_outcomes(api, name, own | {"days": [days // 30 for days in own["days"]]}))
+        assert "If its unit differs" in in_months["notices"][0]
+    joined = ok(upload_outcomes(api, name, rows_of(own, range(199, -1, -1))))
+    assert (joined["matched"], joined["notices"]) == (200, [])
 
     job = api.succeeded(ok(api.post(f"/v1/models/{name}/updates", json={"action": "score"}), 202))
     validated = ok(api.get(f"/v1/models/{name}/versions/1/validations/{job['id']}"))["metrics"]

@@ -11,7 +11,7 @@ from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey
 
 from tests.app.jobs.test_kinds import REGRESSIONS
-from tests.app.monitoring.test_monitoring import counted
+from tests.app.monitoring.test_monitoring import counted, in_another_unit
 from tests.charts import BINDINGS, bundle, concept, observation, of_the_usual_patient, patient, quantity
 from tests.harness.api import ok, problem
 from tests.synthetic import OUTCOMES, PATIENT, as_csv, clinic, of_kind
@@ -105,7 +105,7 @@ def test_each_kind_of_outcome(shared_embedded, kind):
             (1000, "d"),
         ]
     card = card_for(api, name, call_for(api, name, of_the_usual_patient()))
-    assert card["summary"] == predictions[-(kind == "time_to_event")]["rationale"]
+    assert card["summary"] == f"{name}: {predictions[-(kind == 'time_to_event')]['rationale']}"
 
 
 def test_a_card_and_its_feedback(api):
@@ -115,12 +115,12 @@ def test_a_card_and_its_feedback(api):
     call = call_for(api, "carded", of_the_usual_patient()[:3])
     card = card_for(api, "carded", call)
     risk = api.predict("carded", {each: PATIENT[each] for each in ("age", "crp", "smoker")})["probabilities"]["ill"]
-    assert card["summary"] == f"{risk:.0%} chance that outcome is ill (1 of 4 inputs missing)"
-    for part in ("age (71) raises ill", r"\!\[x\](//a.example) \<b\>\: the record has no result", "version 1"):
+    assert card["summary"] == f"carded: {risk:.0%} chance that outcome is ill (1 of 4 inputs missing)"
+    for part in ("age (71) raises it", r"!\[x\](//a.example) \<b>: the record has no result", "version 1"):
         assert part in card["detail"]
 
     failed = call["prefetch"] | {"conditions": {"resourceType": "OperationOutcome"}}
-    assert "2 of 4" in card_for(api, "carded", call | {"prefetch": failed})["summary"]
+    assert "could not do all" in card_for(api, "carded", call | {"prefetch": failed})["detail"]
     paged = bundle({"resourceType": "Condition", "code": concept("urn:a|b")}, link=[{"relation": "next"}])
     assert "only some" in card_for(api, "carded", call | {"prefetch": failed | {"conditions": paged}})["detail"]
     problem(api.post("/cds-services/carded", json=call | {"prefetch": {"patient": patient()}}), 412, "not_prefetched")
@@ -137,6 +137,19 @@ def test_a_card_and_its_feedback(api):
         "overridden": 1,
         "reasons": {"The data is wrong": 1},
     }
+
+
+def test_a_version_that_codes_or_measures_otherwise_is_not_promoted_over_its_bindings(api):
+    bound(api, "recoded")
+    renamed = clinic() | {"ward": [each.replace("ICU", "ITU") for each in clinic()["ward"]]}
+    for number, (columns, fault) in enumerate(
+        ((renamed, "'ICU' was not seen"), (in_another_unit(clinic()), "a unit")), 2
+    ):
+        api.train(as_csv(columns), "recoded")
+        promotion = api.put("/v1/models/recoded/aliases/champion", json={"version": number})
+        assert fault in problem(promotion, 409, "bindings_do_not_fit")
+    tried = ok(api.post("/v1/models/recoded/fhir?version=2", json=bundle(*of_the_usual_patient())))
+    assert "does not fit this version" in tried["note"][0]["text"]
 
 
 def test_a_record_systems_token(running, api):

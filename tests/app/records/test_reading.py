@@ -45,7 +45,7 @@ def test_the_latest_result_that_stands_is_used_in_any_order(order):
         observation(days=30, **quantity(5, "mg/L")),
         observation(days=None, effectivePeriod={"start": days_ago(3)}, **quantity(7, "mg/L")),
         observation(days=2, status="entered-in-error", **quantity(90, "mg/L")),
-        observation(days=1, status="cancelled"),
+        observation(days=1, focus=[{"display": "foetus"}], **quantity(2, "mg/L")),
         observation(days=None, **quantity(1, "mg/L")),
     ]
     assert read("crp", *(results[at] for at in order)) == "7"
@@ -130,6 +130,7 @@ def test_blood_pressure_is_read_from_its_panel():
     parts = [{"code": concept(code)} | quantity(value, "mm[Hg]") for code, value in ((DIASTOLIC, 80), (SYSTOLIC, 135))]
     panel = observation(PANEL, component=parts)
     assert read("crp", panel, binding={"observation": SYSTOLIC, "unit": "mmHg"}) == "135"
+    assert "no value" in read("crp", panel, observation(PANEL, 0), binding={"observation": SYSTOLIC, "unit": "mmHg"})
     assert read("bp", panel, binding={"observation": PANEL, "unit": "mmHg"}) == "135/80"
 
 
@@ -156,6 +157,9 @@ def test_conditions():
     assert [read("smoker", condition(verification=each)) for each in ("refuted", "entered-in-error")] == ["false"] * 2
     assert read("smoker", condition(clinical="resolved"), binding={"condition": SMOKER, "active_only": True}) == "false"
     assert "not confirmed" in read("smoker", condition(verification="differential"))
+    for unseen in (condition("http://hl7.org/fhir/sid/icd-10|F17"), other | {"code": {"text": "Smoker"}}):
+        assert "may be this one" in read("smoker", other, unseen)
+    assert "only some" in read("smoker", other, {"resourceType": "OperationOutcome", "issue": [{"severity": "error"}]})
     assert "no conditions were supplied" in read("smoker", patient())
 
 
@@ -185,6 +189,7 @@ def test_whose_resources_they_are():
         ("weight", {"observation": CRP, "unit": "cm"}, "trained in 'kg'"),
         ("smoker", {"patient": "gender"}, "'male' is not yes or no"),
         ("ward", {"observation": WARD, "values": {"icu": "ITU"}}, "'ITU' was not seen"),
+        ("age", {"patient": "gender", "values": {"male": "40", "female": "0"}}, "0 is outside the range"),
         ("ward", {"patient": "age"}, "an age is a number"),
     ],
 )

@@ -14,6 +14,7 @@ def test_approval_retirement_and_erasure(running, api):
     problem(asker.put(f"{model}/settings", json={"needs_approval": False}), 403, "forbidden")
 
     champion = f"{model}/aliases/champion"
+    problem(asker.delete(champion), 403, "forbidden")
     ok(asker.put(champion, json={"version": 2, "reason": "Newer"}), 202)
     assert ok(api.ask("signed", PATIENT))["version"] == 1
     problem(asker.post(f"{champion}/approval", json={"version": 2}), 403, "own_proposal")

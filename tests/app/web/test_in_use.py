@@ -4,6 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
+from tests.app.monitoring.test_monitoring import counted
 from tests.app.web.test_pages import choose_file, press, sign_in
 from tests.charts import CRP, SMOKER, bundle, of_the_usual_patient
 from tests.harness.api import ok
@@ -17,13 +18,10 @@ def test_suggestions_are_confirmed_tried_and_saved(page, site):
     page.get_by_role("link", name="Join it to a record system").click()
     page.get_by_label("C-reactive protein, LOINC 1988-5").check()
     smoker = page.get_by_role("group", name="smoker")
+    smoker.get_by_label("Comes from").select_option("condition")
     smoker.get_by_label("Codes").fill("77176002")
     press(page, "Try them")
-    expect(page.get_by_role("alert")).to_contain_text("Say what they are codes of")
-    smoker.get_by_label("Comes from").select_option("condition")
-    choose_file(page, json.dumps(bundle(*of_the_usual_patient())).encode(), "bundle.json")
-    press(page, "Try them")
-    expect(page.locator("#result")).to_contain_text("is in 'mg/dL', and the binding, without a unit")
+    expect(page.get_by_role("alert")).to_contain_text("give its unit in training")
     page.get_by_role("group", name="crp").get_by_label("Unit in training").fill("mg/L")
     choose_file(page, json.dumps(bundle(*of_the_usual_patient())).encode(), "bundle.json")
     press(page, "Try them")
@@ -56,3 +54,20 @@ def test_from_keeping_predictions_to_a_recalibration(page, site):
     expect(page.get_by_text("239 outcomes are judged")).to_be_visible()
     press(page, "Recalibrate")
     expect(page.get_by_role("link", name="version 2")).to_be_visible()
+
+
+def test_a_patient_is_counted_once_and_keeps_the_values_between_form_and_interview(page, site):
+    site.api.train(as_csv(clinic()), "pressed")
+    sign_in(page, site.api.key)
+    page.goto("/models/pressed/predict")
+    receipt = "none"
+    for age in ("70", "70", "70", "50"):
+        page.get_by_label("age").fill(age)
+        press(page, "Predict")
+        expect(page.locator("#prediction-id")).not_to_have_text(receipt)
+        receipt = page.locator("#prediction-id").inner_text()
+    for button, heading in (("Ask one question at a time", "The interview"), ("Use the full form", "The patient")):
+        press(page, button)
+        expect(page.get_by_role("heading", name=heading)).to_be_visible()
+        expect(page.get_by_role("textbox", name="age")).to_have_value("50")
+    counted(site.api, "pressed", 2)
