@@ -12,6 +12,7 @@ def test_every_route_has_a_description_and_examples(api):
 
     def has_example(content):
         schema = content.get("schema", {})
+        schema = schema.get("anyOf", [schema])[0]
         schema = schemas[schema["$ref"].rsplit("/")[-1]] if "$ref" in schema else schema
         is_page = "total" in schema.get("properties", {})
         return (

@@ -198,7 +198,7 @@ def test_the_trail_names_tables_roles_and_sign_ins(page, site):
     expect(page.get_by_role("alert")).to_be_visible()
     latest = [(each["action"], each["detail"]) for each in ok(api.get("/v1/audit", params={"limit": 4}))["items"]]
     assert [each[0] for each in latest] == ["refused_sign_in", "sign_out", "create_key", "upload"]
-    assert latest[2][1] == "Role train"
+    assert latest[2][1] == "Role train in default"
     assert ok(api.get("/v1/audit", params={"q": "100% COMP"}))["total"] == 1
     assert ok(api.get("/v1/audit", params={"action": "promote", "model": "trailed"}))["total"] == 1
     assert ok(api.get("/v1/audit", params={"until": "2020-01-01"}))["total"] == 0
