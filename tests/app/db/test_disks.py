@@ -74,8 +74,7 @@ def test_uploads_leave_room_for_predictions_and_deleting_gives_it_back(cramped, 
         while (response := upload(api, incompressible(megabytes, seed=len(stored)))).status_code == 201:
             stored.append(response.json()["id"])
         problem(response, 507, "storage_full")
-    if "broker_url" not in cramped.settings:  # On Postgres the room is the reserve, which a sweep may take back.
-        assert shutil.disk_usage(small_disk).free > 3 * MEGABYTE
+    assert shutil.disk_usage(small_disk).free > 3 * MEGABYTE
     assert count(cramped, "datasets") == 1 + len(stored) > 2
     for _ in range(300):
         ok(api.ask("first", PATIENT))
