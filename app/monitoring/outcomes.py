@@ -76,7 +76,7 @@ class Period:
         return [KeptPrediction.at.between(*self.span)] if self.since or self.until else []
 
 
-def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions) -> Joining:
+def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions, confirmed: bool) -> Joining:
     with scope.session() as session:
         live = kept.unexpired(session, name)
         ids = session.scalars(select(KeptPrediction.version_id).where(*live).distinct()).all()
@@ -86,7 +86,11 @@ def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions) -> Joi
             "nothing_kept", "This model has no kept prediction to join outcomes to. Set `keep_predictions_days`."
         )
     versions = {
-        each: work.Trained(record.table.outcome, record.request.reading, record.population)
+        each: work.Trained(
+            record.table.outcome,
+            record.confirmed_reading if confirmed else record.request.reading,
+            record.population,
+        )
         for each, record in records.items()
     }
     reported, labels, doubts = isolated(partial(work.read, data, options, versions), len(data))

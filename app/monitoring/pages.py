@@ -73,7 +73,13 @@ def export(name: str, scope: CurrentScope) -> Response:
 def upload_outcomes(name: str, request: Request, scope: CurrentScope, form: PostedForm) -> Response:
     try:
         given = FileForm.model_validate(forms.file_fields(form))
-        outcomes.upload(scope, name=name, data=given.file.file.read(), options=given.read_options(scope.settings))
+        outcomes.upload(
+            scope,
+            name=name,
+            data=given.file.file.read(),
+            options=given.read_options(scope.settings),
+            confirmed="confirmed" in form,
+        )
     except forms.REFUSALS as error:
         return _page(
             request, scope, name, form, problem=forms.explain_refusal(error).model_copy(update={"control": "file"})

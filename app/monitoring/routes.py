@@ -8,10 +8,10 @@ from app.jobs.schemas import JobOut
 from app.monitoring import downloads, kept, outcomes, updating
 from app.monitoring import service as monitoring
 from app.monitoring.outcomes import Joining, Period
-from app.monitoring.schemas import ErasedOut, KeptOut, UpdateIn
+from app.monitoring.schemas import ErasedOut, KeptOut, OutcomesForm, UpdateIn
 from app.web.guard import CurrentScope, router
 from app.web.problems import documented
-from app.web.schemas import FileForm, ModelName, PageOut, Paging
+from app.web.schemas import ModelName, PageOut, Paging
 from ml.messages import InputError
 
 routes = router("train", "monitoring", "/v1/models/{name}")
@@ -69,10 +69,16 @@ def erase_kept_predictions(
     | documented((409, "nothing_kept", "This model has no kept prediction…")),
 )
 def upload_outcomes(
-    name: ModelName, form: Annotated[FileForm, Form(media_type="multipart/form-data")], scope: CurrentScope
+    name: ModelName, form: Annotated[OutcomesForm, Form(media_type="multipart/form-data")], scope: CurrentScope
 ) -> Joining:
     """Join a file with a `reference` column, and the outcome's columns as in training, to the kept predictions."""
-    return outcomes.upload(scope, name=name, data=form.file.file.read(), options=form.read_options(scope.settings))
+    return outcomes.upload(
+        scope,
+        name=name,
+        data=form.file.file.read(),
+        options=form.read_options(scope.settings),
+        confirmed=form.confirmed,
+    )
 
 
 @routes.post(

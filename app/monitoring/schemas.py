@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from app.monitoring.updating import Action
 from app.registry.schemas import VersionNumber
 from app.registry.service import CHAMPION
-from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, Label, example
+from app.web.schemas import EXAMPLE_ID, EXAMPLE_TIME, FileForm, Label, example
 from ml.types import Frozen
 
 
@@ -30,6 +30,11 @@ class KeptOut(BaseModel):
     inputs: dict[str, Any]
     answer: dict[str, Any]
     outcome: dict[str, str] | None
+
+
+class OutcomesForm(FileForm):
+    confirmed: bool = False
+    """Take the outcomes as they stand, despite a refusal that says so."""
 
 
 class ErasedOut(BaseModel):

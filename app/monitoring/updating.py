@@ -46,9 +46,8 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
     try:
         if action == "retrain":
             return jobs.train(scope, _on(request, dataset.id, {each.name for each in upload.profile.columns}))
-        validation = ValidationRequest(
-            dataset_id=dataset.id, columns=request.reading.columns, recalibrate=action == "recalibrate"
-        )
+        as_joined = record.confirmed_reading.columns  # They were checked when they came.
+        validation = ValidationRequest(dataset_id=dataset.id, columns=as_joined, recalibrate=action == "recalibrate")
         job = jobs.validate(scope, validation, name=name, version=number)
     except ExplainedError:
         datasets.delete_if_unused(scope, dataset_id=dataset.id)

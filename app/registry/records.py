@@ -4,6 +4,8 @@ from typing import Any
 
 from app.jobs.requests import TrainingRequest
 from ml.cohort.cohort import RowFlow
+from ml.columns.profiling import ColumnOverride
+from ml.evaluation.external import ValidationSpec
 from ml.evaluation.population import Characteristic
 from ml.messages import Notice
 from ml.metrics.bootstrap import Estimate
@@ -60,6 +62,18 @@ class VersionRecord(Record):
     @property
     def development_population(self) -> list[Characteristic]:
         return self.recalibration.development_population if self.recalibration else self.population
+
+    @property
+    def confirmed_reading(self) -> ValidationSpec:
+        """For a time or a number that a person has vouched for."""
+        outcome, reading = self.table.outcome, self.request.reading
+        others = [name for name in outcome.columns if name != outcome.target]
+        measured = [] if outcome.summary["classes"] else others or [outcome.target]
+        own = {
+            name: reading.columns.get(name, ColumnOverride()).model_copy(update={"confirmed": True})
+            for name in measured
+        }
+        return reading.model_copy(update={"columns": reading.columns | own})
 
     @property
     def tallier(self) -> Tallier:

@@ -133,6 +133,7 @@ def erase(
 def outcomes(
     name: str,
     file: InputFile,
+    confirmed: Annotated[bool, typer.Option("--confirmed", help="Take a value such as 999 for real.")] = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
     header_row: HeaderRow = None,
@@ -141,7 +142,7 @@ def outcomes(
 ) -> None:
     """Join a file of late outcomes to the kept predictions, by its `reference` column."""
     model = find(name, None, url, data_dir)
-    joined = model.add_outcomes(File(file, sheet, encoding, header_row))
+    joined = model.add_outcomes(File(file, sheet, encoding, header_row), confirmed=confirmed)
     display.show_items([joined], "rows", "matched", "without_outcome", "unmatched")
     for notice in joined["notices"]:
         display.say(notice, "yellow")

@@ -163,9 +163,11 @@ class Model(Judged):
         asked = {"reference": reference, "all": all}
         return int(self.connection.call("DELETE", self._of_model("predictions"), asked)["erased"])
 
-    def add_outcomes(self, table: Table) -> Document:
+    def add_outcomes(self, table: Table, *, confirmed: bool = False) -> Document:
         """It has a `reference` column, and the outcome's columns as in training."""
-        return self.connection.call("POST", self._of_model("outcomes"), **as_file(table).as_form())
+        return self.connection.call(
+            "POST", self._of_model("outcomes"), **as_file(table).as_form(confirmed=str(confirmed))
+        )
 
     def update(self, action: Literal["recalibrate", "retrain"], since: Day = None, until: Day = None) -> "Model":
         """A new version, from the patients whose outcomes have come."""

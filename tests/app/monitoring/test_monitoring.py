@@ -32,8 +32,8 @@ def keeping(api, name, columns, **job):
     ok(api.put(f"/v1/models/{name}/settings", json={"keep_predictions_days": 30}))
 
 
-def upload_outcomes(api, name, columns):
-    return api.post(f"/v1/models/{name}/outcomes", files={"file": ("outcomes.csv", as_csv(columns))})
+def upload_outcomes(api, name, columns, **fields):
+    return api.post(f"/v1/models/{name}/outcomes", files={"file": ("outcomes.csv", as_csv(columns))}, data=fields)
 
 
 def test_replicas_count_together_and_name_what_changed(scaled):
@@ -139,7 +139,7 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
     problem(upload_outcomes(api, "late", {"reference": ["a", "a"], "outcome": ["ill", "well"]}), 422, "wrong_reference")
     assert "'poorly'" in upload_outcomes(api, "late", {"reference": references[:1], "outcome": ["poorly"]}).text
     judged = ok(api.get(f"{model}/monitoring"))["outcomes"]
-    assert (judged["rows"], judged["pending"], judged["abstained"]) == (250, 50, 2)
+    assert (judged["rows"], judged["pending"], judged["abstained"]) == (250, 50, 3)
     assert judged["metrics"]["auroc"]["value"] == pytest.approx(
         roc_auc_score(np.array(known["outcome"][:250]) == "ill", risks[:250])
     )
@@ -170,8 +170,9 @@ def test_late_outcomes_of_each_kind_give_the_figures_of_a_validation(shared_embe
     api.score(name, as_csv({"reference": later["record_no"]} | {each: later[each] for each in PATIENT}))
     own = {"reference": later["record_no"]} | {each: later[each] for each in ("outcome", "days") if each in later}
     if "days" in own:
-        in_months = ok(upload_outcomes(api, name, own | {"days": [days // 30 for days in own["days"]]}))
-        assert "If its unit differs" in in_months["notices"][0]
+        in_months = own | {"days": [days // 30 for days in own["days"]]}
+        problem(upload_outcomes(api, name, in_months), 422, "suspect_outcome")
+        assert "If its unit differs" in ok(upload_outcomes(api, name, in_months, confirmed="true"))["notices"][0]
     joined = ok(upload_outcomes(api, name, rows_of(own, range(199, -1, -1))))
     assert (joined["matched"], joined["notices"]) == (200, [])
 
