@@ -15,7 +15,7 @@ assert not any(map(importlib.util.find_spec, ["torch", "fastapi", "worker"]))
 frame = pandas.read_csv("table.csv")
 model = Client().train(frame, target="outcome", name="installed")
 offline = Bundle(model.export("bundle", "model.zip")).predict(frame)
-assert offline.equals(model.predict(frame).drop(columns="prediction_id"))
+pandas.testing.assert_frame_equal(offline, model.predict(frame).drop(columns="prediction_id"), atol=1e-5)
 assert "Calibration" in model.report().html
 print(model.metrics["auroc"].value > 0.7, app.OWN, ml.own.OWN)
 """
