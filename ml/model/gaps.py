@@ -51,7 +51,10 @@ class Gaps(Frozen):
 
     def set_cutoffs(self, values: Floats, complete: list[float]) -> Floats:
         """(rows, classes), given the cut-offs for the rows as they were."""
-        lost, bands = self._lost(values)
+        lost, missing = self._lost(values)[0], np.isnan(values)
+        # Features that stand in for each other are each worth little, and nearly all of them together much.
+        lost = np.maximum(lost, missing.mean(axis=1) * (missing.sum(axis=1) > self.most_missing))
+        bands = np.searchsorted(self._arrays[1], lost)
         by_band = np.array([*(band.set_cutoffs for band in self.bands), [0.0] * len(complete)])
         return np.where(lost[:, None] > self.widen_above, by_band[bands], complete)
 

@@ -43,6 +43,16 @@ def test_sets_widen_with_what_is_missing_and_keep_their_coverage():
     assert sizes == sorted(sizes)
 
 
+def test_with_nearly_all_missing_a_set_is_no_narrower_for_the_few_that_are_known_being_worth_much():
+    random = np.random.default_rng(0)
+    labels = random.integers(3, size=600)
+    values = random.normal(size=(600, 12)) + np.outer(labels, [3] + [0.3] * 11)
+    predictor, _ = fit(cohort_of(numeric(values, np.array(list("abc"))[labels])))
+    gaps, only_the_best = predictor.manifest.gaps, np.array([[0.0] + [np.nan] * 11])
+    assert gaps.worth[0] > 0.5
+    assert predictor.manifest.cutoffs_for(only_the_best)[0].tolist() == gaps.bands[-1].set_cutoffs
+
+
 def test_sets_hold_a_class_whose_own_features_are_all_absent():
     random = np.random.default_rng(0)
     labels = random.choice(3, 4000, p=[0.6, 0.25, 0.15])
