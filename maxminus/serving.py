@@ -22,6 +22,8 @@ from maxminus.cli.display import console
 from maxminus.running import on_stop_signal, with_worker
 from ml.messages import ExplainedError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # At the usual 700, collecting takes half of a large body's time.
+
 
 def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Client], None] | None = None) -> None:
     """`when_ready` runs beside the server, and has the terminal to itself."""
@@ -45,6 +47,7 @@ def serve(settings: Settings, host: str, port: int, when_ready: Callable[[Client
             stack.enter_context(with_worker(context, stop))
         threading.Thread(target=_greet, args=(context, url, when_ready), daemon=True).start()
         gc.freeze()  # A full collection would otherwise walk every imported module, in the middle of a request.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         server.run([listener])
 
 

@@ -48,10 +48,12 @@ def unexpired(session: Session, name: str) -> tuple[ColumnElement[bool], ...]:
 def search(
     scope: Scope, window: Window, *, name: str, reference: str | None, prediction_id: str | None = None
 ) -> Page[KeptPrediction]:
+    # A reference's few rows are found by its own index, which an order by time would make SQLite pass over.
+    newest = KeptPrediction.id.desc() if reference else KeptPrediction.at.desc()
     with scope.session() as session:
         page = read_page(
             session,
-            _of(session, name, reference, prediction_id).order_by(KeptPrediction.at.desc(), KeptPrediction.id),
+            _of(session, name, reference, prediction_id).order_by(newest, KeptPrediction.id),
             window,
         )
     audit.store(scope.engine, [audit.entry(scope.actor, "view_predictions", model=name, rows=len(page.items))])

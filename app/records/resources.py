@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
@@ -23,7 +24,8 @@ Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
 class Element(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
+    # Frozen, with tuples, so that defaults are shared. Copying them takes longer than reading a bundle.
+    model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False, frozen=True)
 
 
 class Coding(Element):
@@ -32,7 +34,7 @@ class Coding(Element):
 
 
 class Concept(Element):
-    coding: list[Coding] = []
+    coding: tuple[Coding, ...] = ()
 
     @property
     def tokens(self) -> list[str]:
@@ -61,7 +63,7 @@ class Period(Element):
 
 
 class Timing(Element):
-    event: list[Moment] = []
+    event: tuple[Moment, ...] = ()
 
 
 class Result(Element):
@@ -83,10 +85,10 @@ class Observation(Result):
     effective_period: Period = Period()
     effective_timing: Timing = Timing()
     issued: Moment | None = None
-    component: list[Result] = []
-    focus: list[Any] = []
+    component: tuple[Result, ...] = ()
+    focus: tuple[Any, ...] = ()
 
-    @property
+    @cached_property
     def at(self) -> datetime | None:
         period, last = self.effective_period, max(self.effective_timing.event, default=None)
         return self.effective_date_time or self.effective_instant or period.end or period.start or last or self.issued
@@ -136,8 +138,8 @@ class Entry(Element):
 
 
 class Bundle(Element):
-    entry: list[Entry] = []
-    link: list[Link] = []
+    entry: tuple[Entry, ...] = ()
+    link: tuple[Link, ...] = ()
     total: int = 0
 
     @property
@@ -150,7 +152,7 @@ class Issue(Element):
 
 
 class OperationOutcome(Element):
-    issue: list[Issue] = [Issue()]
+    issue: tuple[Issue, ...] = (Issue(),)
 
 
 class Owned(Element):
@@ -158,4 +160,4 @@ class Owned(Element):
 
 
 class Identified(Element):
-    identifier: list[Identifier] = []
+    identifier: tuple[Identifier, ...] = ()
