@@ -18,6 +18,7 @@ from app.monitoring.tables import KeptPrediction
 from app.registry import service as registry
 from app.registry.tables import Model
 from ml.monitoring.files import Keepable
+from ml.monitoring.late_outcomes import as_reference
 
 INSERT = insert(KeptPrediction)
 AT_A_TIME = 2_000  # Few enough not to hold SQLite's lock against a prediction.
@@ -86,7 +87,7 @@ def erase(scope: Scope, *, name: str, reference: str | None) -> int:
     """Without a reference, all of them."""
     with scope.session() as session:
         registry.model_of(session, name)
-    own = () if reference is None else (KeptPrediction.reference == reference.strip(),)
+    own = () if reference is None else (KeptPrediction.reference == as_reference(reference),)
     erased = _erase(scope, scope.actor.project, name, *own)
     audit.store(scope.engine, [audit.entry(scope.actor, "erase_predictions", model=name, rows=erased)])
     return erased
@@ -112,7 +113,7 @@ def _of(session: Session, name: str, reference: str | None, prediction_id: str |
     return (
         select(KeptPrediction)
         .where(*unexpired(session, name))
-        .filter_by(**{key: text.strip() for key, text in given.items() if text is not None})
+        .filter_by(**{key: as_reference(text) for key, text in given.items() if text is not None})
     )
 
 

@@ -34,6 +34,7 @@ from ml.model.bundle import Bundle
 from ml.model.predictor import Predictor
 from ml.monitoring.alerts import Alert
 from ml.monitoring.files import Keepable, WatchedFile, score_watched
+from ml.monitoring.late_outcomes import as_reference
 from ml.prediction.answers import Prediction, answer
 from ml.prediction.inputs import Inputs, joined, read_patients
 from ml.tables.options import ReadOptions
@@ -240,7 +241,7 @@ def _keepable(question: Question, answered: Sequence[tuple[Prediction, Floats]])
     references = question.references or [None] * len(answered)
     return [
         Keepable(
-            (reference or "").strip() or None,
+            as_reference(reference or "") or None,
             to_jsonable_python(patient, inf_nan_mode="null"),
             prediction.model_dump(mode="json"),
             probabilities,

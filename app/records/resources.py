@@ -124,7 +124,7 @@ class Reference(Element):
 class Resource(Element):
     """What any resource may say of whom it is about."""
 
-    resource_type: Text
+    resource_type: Annotated[str, StringConstraints(pattern=r"^[A-Z][a-z][A-Za-z]*$")]
     id: Id | None = None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ml.messages import Notice
 from ml.monitoring.alerts import Alert, find_alerts, of_unreadable
-from ml.monitoring.late_outcomes import reference_column
+from ml.monitoring.late_outcomes import as_reference, reference_column
 from ml.monitoring.tally import Tallier
 from ml.prediction.answers import as_prediction
 from ml.prediction.files import ScoredFile, score_file
@@ -64,7 +64,7 @@ class WatchedFile:
                     if not np.isnan(values).all()
                 }
                 answer = as_prediction(schema, answers[row]).model_dump(mode="json")
-                reference = (references[start + row].strip() or None) if references else None
+                reference = (as_reference(references[start + row]) or None) if references else None
                 self.kept.append(Keepable(reference, cells, answer, probabilities[row]))
 
 

@@ -1,5 +1,6 @@
 """Outcomes that became known after their predictions, and how those predictions did."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,6 +46,11 @@ class LateFigures(Frozen):
     by_month: list[Month] = []
 
 
+def as_reference(text: str) -> str:
+    """Some systems write an accent as a character of its own."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
 def reference_column(table: Table) -> str:
     return next((name for name in table.columns if name.casefold() == REFERENCE), REFERENCE)
 
@@ -72,7 +78,7 @@ def read_outcomes(table: Table, outcome: Outcome) -> dict[str, Reported]:
             )
     reported: dict[str, Reported] = {}
     for row in range(table.rows):
-        reference = table.columns[own_name][row].strip()
+        reference = as_reference(table.columns[own_name][row])
         own = Reported(row + 1, {name: table.columns[name][row].strip() for name in outcome.columns})
         if not reference:
             raise InputError("wrong_reference", f"Row {own.row} has no reference.")

@@ -127,8 +127,8 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
         for each in ok(api.ask("late", *patients_of(later), references=references))["predictions"]
     ]
 
-    ok(api.ask("late", {"age": 7000}, {"age": 7000}, references=[references[1], "abstained on"]))
-    assert ok(upload_outcomes(api, "late", {"Reference": ["abstained on"], "outcome": ["ill"]}))["matched"] == 1
+    ok(api.ask("late", {"age": 7000}, {"age": 7000}, references=[references[1], "Zoë"]))
+    assert ok(upload_outcomes(api, "late", {"Reference": [" Zoe\u0308"], "outcome": ["ill"]}))["matched"] == 1
 
     known = {
         "reference": [*references[:250], "nobody", references[250]],
