@@ -53,13 +53,13 @@ def scaled(tmp_path, postgres, redis):
         yield deployment
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_embedded(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("embedded")) as deployment:
         yield with_model(deployment, workers=0)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_scaled(tmp_path_factory, postgres):
     need(shutil.which("redis-server"), "Redis is not installed")
     folder, database = tmp_path_factory.mktemp("scaled"), postgres.new_database()
@@ -77,7 +77,10 @@ def with_model(deployment, workers):
 
 @pytest.fixture(params=["embedded", "scaled"])
 def running(request):
-    """A deployment of each kind that tests share, with a model named `clinic`."""
+    """A deployment of each kind that one file's tests share, with a model named `clinic`.
+
+    Files share none: which of them run in the same process differs from run to run, and so would what they find there.
+    """
     return request.getfixturevalue(f"shared_{request.param}")
 
 
