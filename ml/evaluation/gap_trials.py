@@ -12,7 +12,7 @@ from ml.cohort.cohort import Rows
 from ml.model.gaps import GapBand, Gaps
 from ml.outcomes.base import Outcome
 from ml.outcomes.scored import Scored
-from ml.types import Flags, Floats
+from ml.types import Flags, Floats, Integers
 
 BAND_EDGES = (0.0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
 _MOST_COPIES = 50  # Of one row.
@@ -28,7 +28,7 @@ _CLEAR_LEAD = 0.1  # A smaller lead is too unsteady to take shares of.
 class Trial:
     scored: Scored
     missing: Flags  # (rows, features)
-    is_aimed: Flags  # Whether a row lost its best features, and not any at random.
+    ways: Integers  # How each row lost its features: at random, the best first, or the best last.
 
 
 def try_gaps(
@@ -44,15 +44,22 @@ def try_gaps(
     at_random = random.random(tried.values.shape) < shares
 
     # The best features often stand in for each other, so losing them together costs more than their worth adds up to.
+    # Knowing only them, as in an interview, makes a model surer than it should be.
     worth = _as_shares(movements)
     order = np.argsort(-worth * random.lognormal(sigma=0.5, size=tried.values.shape), axis=1)
-    aimed = np.empty_like(at_random)
-    np.put_along_axis(aimed, order, worth[order].cumsum(axis=1) - worth[order] < shares, axis=1)
+    best_first, best_last = _lost_in(order, worth, shares), _lost_in(order[:, ::-1], worth, shares)
 
-    is_aimed = random.random(len(tried)) < 0.5
-    values = np.where(np.where(is_aimed[:, None], aimed, at_random), np.nan, tried.values)
+    ways = random.integers(3, size=len(tried))
+    values = np.where(np.choose(ways[:, None], [at_random, best_first, best_last]), np.nan, tried.values)
     scored = Scored(tried.numbers, tried.labels, tried.groups, probabilities(tried.with_values(values)))
-    return Trial(scored, np.isnan(values), is_aimed)
+    return Trial(scored, np.isnan(values), ways)
+
+
+def _lost_in(order: Integers, worth: Floats, shares: Floats) -> Flags:
+    """Each row's features in its own order, until it lacks its share of their worth."""
+    lost = np.empty(order.shape, bool)
+    np.put_along_axis(lost, order, worth[order].cumsum(axis=1) - worth[order] < shares, axis=1)
+    return lost
 
 
 def _as_shares(movements: Floats) -> Floats:
@@ -63,7 +70,7 @@ def _bands(outcome: Outcome, trials: Sequence[Trial], worth: Floats, complete_cu
     """Those with enough trials to judge. A patient who falls between two takes the one that lacks more."""
     scored = Scored.joined([trial.scored for trial in trials])
     scored = replace(scored, folds=np.repeat(range(len(trials)), [len(trial.missing) for trial in trials]))
-    is_aimed = np.concatenate([trial.is_aimed for trial in trials])
+    ways = np.concatenate([trial.ways for trial in trials])
     band_of_row = np.searchsorted(BAND_EDGES[1:-1], np.vstack([trial.missing for trial in trials]) @ worth)
     bands, sizes, cutoffs = [], [], np.array(complete_cutoffs)
     for at, (low, high) in enumerate(pairwise(BAND_EDGES)):
@@ -72,9 +79,9 @@ def _bands(outcome: Outcome, trials: Sequence[Trial], worth: Floats, complete_cu
             continue
         # Lacking more never makes a class harder to include, however the gaps came about.
         cutoffs = np.minimum(cutoffs, outcome.fit_cutoffs(scored[own], has_repeats=True))
-        for kind in (is_aimed, ~is_aimed):
-            of_kind = np.array(outcome.fit_cutoffs(scored[own & kind], has_repeats=True))
-            cutoffs = np.where(of_kind > 0, np.minimum(cutoffs, of_kind), cutoffs)
+        for way in np.unique(ways[own]):
+            of_way = np.array(outcome.fit_cutoffs(scored[own & (ways == way)], has_repeats=True))
+            cutoffs = np.where(of_way > 0, np.minimum(cutoffs, of_way), cutoffs)
         bands.append(GapBand(above=low, up_to=high, auroc=auroc, set_cutoffs=cutoffs.tolist()))
         sizes.append(own.sum())
     if not bands:
