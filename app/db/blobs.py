@@ -141,7 +141,7 @@ def _give_room_back(engine: Engine) -> None:
 def _vacuum(engine: Engine) -> None:
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection, postgres.patiently():
         # Left to itself, it puts a small deletion's clean-up off, and the file cannot shrink past those pages.
-        connection.exec_driver_sql("VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) blob_chunks")
+        connection.exec_driver_sql("VACUUM (INDEX_CLEANUP ON) blob_chunks")
 
 
 def _digest(data: bytes) -> str:

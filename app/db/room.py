@@ -23,8 +23,10 @@ Result = TypeVar("Result")
 
 _RESERVE_BYTES = 6 * MEGABYTE
 _RESERVE_ROWS = 20_000  # Which fill that, in pages that are left nearly empty.
+_LOOSE_ROWS = 2_000  # VACUUM shortens a table only by a sixteenth or more.
 _MARGINS = (4 * MEGABYTE, 128 * MEGABYTE)  # The least and the most that uploads leave free: a tenth of the disk.
 _ONE_WRITE = MEGABYTE // 4
+_FILL = text("INSERT INTO reserve SELECT generate_series(1, :rows)")
 
 
 def check(connection: Connection, size: int) -> None:
@@ -100,8 +102,9 @@ def _hold_table(connection: Connection) -> None:
     try:
         connection.exec_driver_sql("LOCK TABLE reserve IN EXCLUSIVE MODE")  # Replicas that start together hold one.
         if not _holds_table(connection):
-            connection.execute(text("INSERT INTO reserve SELECT generate_series(1, :rows)"), {"rows": _RESERVE_ROWS})
+            connection.execute(_FILL, {"rows": _RESERVE_ROWS})
         connection.commit()
+        _add_loose_end(connection)
     except DBAPIError:
         connection.rollback()
         with suppress(DBAPIError):
@@ -109,6 +112,19 @@ def _hold_table(connection: Connection) -> None:
         raise
 
 
+def _add_loose_end(connection: Connection) -> None:
+    """TRUNCATE may need a new page in the catalogue. Rows that were rolled back can be vacuumed away without one."""
+    _run_alone(connection.engine, "VACUUM reserve")  # The first makes the table's maps, which takes room too.
+    connection.execute(_FILL, {"rows": _LOOSE_ROWS})
+    connection.rollback()
+
+
 def _release_table(engine: Engine) -> None:
-    with engine.begin() as connection:
-        connection.exec_driver_sql("TRUNCATE reserve")
+    with suppress(DBAPIError):  # A reserve that only partly fitted has no maps.
+        _run_alone(engine, "VACUUM reserve")
+    _run_alone(engine, "TRUNCATE reserve")
+
+
+def _run_alone(engine: Engine, statement: str) -> None:
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql(statement)

@@ -77,6 +77,10 @@ class Postgres:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
 
+    def autovacuum(self, setting):
+        self.execute(f"ALTER SYSTEM SET autovacuum = {setting}")
+        self.execute("SELECT pg_reload_conf()")
+
     def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
         self.execute(f"CREATE DATABASE {name} {options}")

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from app.core.settings import Settings
+from app.db import room
 from app.db.opening import open_database
 from ml.messages import ExplainedError
 from tests.app.db.test_storage import FORMAT_1
@@ -41,7 +42,9 @@ def small_disk(postgres):
     mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m,mode=700", "tmpfs", folder], capture_output=True)
     if mounted.returncode:
         pytest.skip("Mounting a small disk needs root")
+    postgres.autovacuum("off")  # While it reads a table, deleted rows stay, and their room comes back only later.
     yield folder
+    postgres.autovacuum("on")
     subprocess.run(["umount", "--lazy", folder], check=True)
 
 
@@ -104,6 +107,26 @@ def test_on_a_disk_that_something_else_has_filled_the_service_starts_and_deletes
     assert shutil.disk_usage(small_disk).free > 5 * MEGABYTE
     if "broker_url" not in cramped.settings:
         until((small_disk / "maxminus.reserve").exists)  # For the next time.
+
+
+def test_the_reserve_can_be_given_up_when_postgres_has_no_room_for_its_own_catalogue(postgres, small_disk, tmp_path):
+    give_to_postgres(small_disk)
+    postgres.execute(f"CREATE TABLESPACE tight LOCATION '{small_disk}'")
+    url = postgres.new_database("TABLESPACE tight")
+    with ExitStack() as stack:
+        stack.callback(postgres.execute, "DROP TABLESPACE tight")
+        stack.callback(postgres.execute, f"DROP DATABASE {url.rsplit('/')[-1]} WITH (FORCE)")
+        engine = open_database(Settings(data_dir=tmp_path, database_url=url))
+        stack.callback(engine.dispose)
+        # While it reads, the catalogue keeps its old rows, and sooner or later needs another page.
+        reader = stack.enter_context(engine.connect().execution_options(isolation_level="REPEATABLE READ"))
+        reader.exec_driver_sql("SELECT count(*) FROM datasets")
+        for _ in range(60):
+            room.keep_reserve(engine)
+            fill(small_disk / "filler")
+            room.give_way(engine)
+            assert shutil.disk_usage(small_disk).free > 5 * MEGABYTE
+            (small_disk / "filler").unlink()
 
 
 def test_a_database_of_format_1_also_shrinks(embedded):
