@@ -6,10 +6,12 @@ import numpy as np
 
 from ml.cohort.cohort import Rows
 from ml.cohort.schema import Schema
+from ml.columns.variable import Variable
 from ml.types import Flags, Floats, Frozen
 
 _FEWEST_FOR_QUARTILES = 10  # Those of fewer would be patients' own values.
 _MOST_LEVELS = 12
+_MOST_CODES = 5  # A median says little of so few whole numbers, which are usually codes.
 _MOST_GROUPS = 8
 
 
@@ -62,8 +64,7 @@ def table_one(schema: Schema, rows: Rows) -> TableOne:
     ]
     for position, variable in enumerate(schema.variables):
         values = rows.values[:, position]
-        if variable.levels:
-            levels = {"yes": values == 1} if variable.kind == "boolean" else _levels(variable.categories, values)
+        if levels := _to_count(variable, values):
             lines += [
                 Line(variable=variable.name, level=level, cells=[_count(values[own], has[own]) for own in groups])
                 for level, has in levels.items()
@@ -75,6 +76,18 @@ def table_one(schema: Schema, rows: Rows) -> TableOne:
             Line(variable=variable.name, unit=units[variable.column], is_date=variable.kind == "date", cells=cells)
         )
     return TableOne(groups=[Group(name=name, rows=own.sum()) for name, own in named], lines=lines)
+
+
+def _to_count(variable: Variable, values: Floats) -> dict[str, Flags]:
+    """Nothing for a variable that is better told by its quartiles."""
+    if variable.levels:
+        return {"yes": values == 1} if variable.kind == "boolean" else _levels(variable.categories, values)
+    seen = values[~np.isnan(values)]
+    codes = np.unique(seen)
+    are_codes = len(codes) <= _MOST_CODES and not (codes % 1).any() and len(seen) >= _FEWEST_FOR_QUARTILES
+    if variable.kind == "date" or variable.words or not are_codes:
+        return {}
+    return {f"{code:.0f}": values == code for code in codes}
 
 
 def _levels(categories: tuple[str | None, ...], values: Floats) -> dict[str, Flags]:

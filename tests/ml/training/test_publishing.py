@@ -142,6 +142,14 @@ def test_table_one_has_counts_quartiles_and_gaps_by_outcome():
     assert (cell.count, cell.known) == (smoker.count("yes"), len(smoker) - smoker.count(None))
 
 
+def test_table_one_counts_a_number_that_has_a_few_whole_values():
+    sex, grade = [1, 2, 2] * 100, [1, 2, 3, 3, None] * 60
+    table = trained(clinic(300) | {"sex": sex, "grade": grade}).record.table_one
+    counts = {name: {line.level: line.cells[0].count for line in table.by_variable[name]} for name in ("sex", "grade")}
+    assert counts == {"sex": {"1": 100, "2": 200}, "grade": {"1": 60, "2": 60, "3": 120}}
+    assert table.by_variable["grade"][0].cells[0].missing == 60
+
+
 def test_the_smooth_calibration_curve_finds_a_known_fault():
     random = np.random.default_rng(0)
     logits = random.normal(size=20_000)
