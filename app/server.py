@@ -128,6 +128,7 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context, app.state.predictions = context, Predictions(context)
     app.state.key_checker = Batcher(partial(keys.authenticate_all, context))
+    app.add_middleware(records_calls.FromAnyOrigin)
     app.add_middleware(Observer)
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _respond)

@@ -7,6 +7,8 @@ from urllib.parse import quote
 from fastapi import Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.core.actor import Actor
 from app.records import chart, feedback, fhir, hooks, systems
@@ -46,6 +48,18 @@ class HookRoute(GuardedRoute):
         base, path = str(request.base_url).rstrip("/"), request.scope["path"]
         addresses = [base + each for each in (path, quote(path))]
         return await run_in_threadpool(systems.authenticate, request.app.state.context, token, addresses)
+
+
+class FromAnyOrigin:
+    """A record system may call the hooks from a browser. They take no cookie, so another site gains nothing by that."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+        self.hooks = CORSMiddleware(app, ["*"], allow_methods=["GET", "POST"], allow_headers=["Authorization"])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_for_hooks = scope.get("path", "").startswith(hooked.prefix)
+        await (self.hooks if is_for_hooks else self.app)(scope, receive, send)
 
 
 def _content(media_type: str, document: object) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """The commands that the light install has too."""
 
 import sys
+from importlib.metadata import distributions
+from typing import Annotated
 
+import typer
 from rich.console import Console
 
 from maxminus import MaxminusError
@@ -15,6 +18,20 @@ commands.add_typer(predicting.commands)
 commands.add_typer(in_use.commands, name="models")
 commands.add_typer(administration.keys, name="keys")
 commands.add_typer(administration.access, name="access")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        (installed, *_) = (each for name in ("maxminus", "maxminus-client") for each in distributions(name=name))
+        print(installed.name, installed.version)
+        raise typer.Exit
+
+
+@commands.callback()
+def _common(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def run() -> None:

@@ -5,6 +5,7 @@ import re
 import shutil
 import stat
 import subprocess
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,10 @@ from tests.synthetic import PATIENT, as_csv, clinic
 
 ROOT = Path(__file__).parents[2]
 SECRETS = {"POSTGRES_PASSWORD": "a", "REDIS_PASSWORD": "b", "MAXMINUS_ADMIN_KEY": "c"}
+
+
+def test_the_version(tmp_path):
+    assert Deployment(tmp_path).run("--version").stdout == f"maxminus {version('maxminus')}\n"
 
 
 def test_the_commands_find_the_first_key_and_do_the_whole_job(tmp_path):

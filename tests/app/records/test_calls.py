@@ -3,6 +3,7 @@
 import time
 import uuid
 
+import httpx2
 import pytest
 from fhir.resources.R4B.bundle import Bundle
 from fhir.resources.R4B.operationoutcome import OperationOutcome
@@ -150,6 +151,19 @@ def test_a_version_that_codes_or_measures_otherwise_is_not_promoted_over_its_bin
         assert fault in problem(promotion, 409, "bindings_do_not_fit")
     tried = ok(api.post("/v1/models/recoded/fhir?version=2", json=bundle(*of_the_usual_patient())))
     assert "does not fit this version" in tried["note"][0]["text"]
+
+
+def test_a_record_system_in_a_browser_may_call_the_hooks_and_nothing_else(api):
+    origin = {"Origin": "https://records.example.org"}
+    asking = origin | {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    with httpx2.Client(base_url=api.url, trust_env=False) as browser:
+        browser.post("/sign-in", data={"key": api.key})
+        allowed = browser.options("/cds-services/clinic", headers=asking).raise_for_status().headers
+        assert "authorization" in allowed["access-control-allow-headers"].lower()
+        assert "access-control-allow-credentials" not in allowed
+        assert browser.get("/cds-services", headers=origin).status_code == 401  # A cookie is not enough.
+    assert api.get("/cds-services", headers=origin).headers["access-control-allow-origin"] == "*"
+    assert "access-control-allow-origin" not in api.get("/v1/models", headers=origin).headers
 
 
 def test_a_record_systems_token(running, api):
