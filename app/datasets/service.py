@@ -1,6 +1,7 @@
 """Uploaded tables."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import select, update
@@ -10,11 +11,12 @@ from app.audit import service as audit
 from app.core.actor import Actor
 from app.core.errors import ConflictError, NotFoundError
 from app.core.isolation import isolated
-from app.datasets import work
+from app.datasets import copies, work
+from app.datasets.copies import Origin
 from app.datasets.revisions import Revision, revision_of
 from app.datasets.tables import Dataset, DatasetFile
 from app.db import blobs
-from app.db.context import Scope
+from app.db.context import Context, Scope
 from app.db.paging import Page, Window, read_page
 from app.jobs.requests import forgotten
 from app.jobs.tables import Job
@@ -42,11 +44,16 @@ def reread(scope: Scope, *, dataset_id: str, options: ReadOptions) -> Dataset:
     if file is None:
         data = isolated(partial(work.as_file, data, options), len(data))
     upload = isolated(partial(work.read_upload, data, options), len(data))
-    return store(scope, Dataset(name=first.name, sha256=first.sha256), upload, data)
+    return store(scope, Dataset(name=first.name, sha256=first.sha256), upload, data, origin=Origin(dataset_id))
 
 
 def store(
-    scope: Scope, dataset: Dataset, upload: work.Upload, file: bytes = b"", revision: Revision | None = None
+    scope: Scope,
+    dataset: Dataset,
+    upload: work.Upload,
+    file: bytes = b"",
+    revision: Revision | None = None,
+    origin: Origin | None = None,
 ) -> Dataset:
     contents = [upload.table, file] if upload.needs_file else [upload.table]
     with (
@@ -60,6 +67,10 @@ def store(
         session.add(dataset)
         session.flush()
         session.add_all(DatasetFile(dataset_id=dataset.id, blob_id=blob_id) for blob_id in file_ids)
+        if origin:
+            if origin.dataset_id:
+                hold(session, origin.dataset_id)  # Or it could be deleted first, and leave nothing to inherit.
+            copies.record(session, dataset.id, origin)
         action: audit.Action = "revise_labels" if revision else "upload"
         audit.record(
             session, audit.entry(scope.actor, action, subject=dataset.id, detail=dataset.name, rows=dataset.rows)
@@ -123,6 +134,15 @@ def delete_if_unused(scope: Scope, *, dataset_id: str) -> None:
         return [] if is_used else _delete(session, scope.actor, dataset_id)
 
     blobs.delete_owner(scope, deletion)
+
+
+def delete_outlived(context: Context) -> None:
+    """Those that were made from a kept prediction that is gone. One that a job needs is left for the next call."""
+    with context.session() as session:
+        doomed = copies.outlived(session)
+    for dataset in doomed:
+        with suppress(ConflictError, NotFoundError):
+            delete(Scope.of(context, Actor("(erased prediction)", "train", dataset.project)), dataset_id=dataset.id)
 
 
 def _delete(session: Session, actor: Actor, dataset_id: str) -> list[str | None]:

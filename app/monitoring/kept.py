@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Select, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.audit import service as audit
+from app.datasets import service as datasets
 from app.db.base import now
 from app.db.context import Context, Scope
 from app.db.engine import scrub
@@ -90,6 +91,7 @@ def erase(scope: Scope, *, name: str, reference: str | None) -> int:
     own = () if reference is None else (KeptPrediction.reference == as_reference(reference),)
     erased = _erase(scope, scope.actor.project, name, *own)
     audit.store(scope.engine, [audit.entry(scope.actor, "erase_predictions", model=name, rows=erased)])
+    datasets.delete_outlived(scope)
     return erased
 
 
@@ -100,6 +102,7 @@ def expire_until(context: Context, stopping: threading.Event) -> None:
                 models = session.scalars(select(Model)).all()
             for model in models:
                 _erase(context, model.project, model.name, KeptPrediction.at <= _oldest(model))
+            datasets.delete_outlived(context)
         except Exception:
             log.exception("Expired predictions could not be erased, and will be tried again")
 

@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any, Literal
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.core.errors import ConflictError, NotFoundError
 from app.core.isolation import isolated
 from app.datasets import service as datasets
+from app.datasets.copies import Origin
 from app.datasets.revisions import revision_of
 from app.datasets.tables import Dataset
 from app.db.base import now
@@ -30,19 +32,19 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
     found, record = registry.get_version(scope, name, version)
     request, number = jobs.request_of_version(scope, name=name, version=version), str(found.version)
     with scope.session() as session:
-        wanted = select(KeptPrediction.reference, KeptPrediction.inputs, KeptPrediction.outcome).order_by(
-            KeptPrediction.id
-        )
+        wanted = select(KeptPrediction.reference, KeptPrediction.inputs, KeptPrediction.outcome, KeptPrediction.id)
         judged = wanted.where(*kept.unexpired(session, name), *period.conditions, KeptPrediction.label.is_not(None))
-        joined = list({row[0]: (row[0] or "", row[1], row[2] or {}) for row in session.execute(judged)}.values())
-        first = session.get(Dataset, request.dataset_id) if action == "retrain" else None
+        latest = {row.reference: row for row in session.execute(judged.order_by(KeptPrediction.id))}.values()
+        joined = [(row.reference or "", row.inputs, row.outcome or {}) for row in latest]
+        first = _training_table(session, request) if action == "retrain" else None
         earlier, revision = (datasets.stored_table(session, first.id), revision_of(first)) if first else (None, None)
     if not joined:
         raise ConflictError("no_outcomes", "No kept prediction has an outcome yet. Upload some first.")
     scope.settings.limits.check_shape(len(joined) + (first.rows if first else 0), len(record.table.columns))
     upload = isolated(partial(work.as_table, record.table, joined, earlier), 1_000 * len(joined) + len(earlier or b""))
     title = f"{name} in use{' and in training' if first else ''}, {now():%Y-%m-%d %H:%M}"
-    dataset = datasets.store(scope, Dataset(name=title, sha256=upload.sha256), upload, revision=revision)
+    origin = Origin(first.id if first else None, [row.id for row in latest])
+    dataset = datasets.store(scope, Dataset(name=title, sha256=upload.sha256), upload, revision=revision, origin=origin)
     try:
         if action == "retrain":
             return jobs.train(scope, _on(request, dataset.id, {each.name for each in upload.profile.columns}))
@@ -56,6 +58,16 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
         with suppress(NotFoundError, InputError):  # For comparing, unless there is none or it has seen these patients.
             jobs.validate(scope, validation, name=name, version=CHAMPION)
     return job
+
+
+def _training_table(session: Session, request: TrainingRequest) -> Dataset:
+    if (dataset := session.get(Dataset, request.dataset_id)) is None:
+        raise ConflictError(
+            "dataset_deleted",
+            "This version's training table has been deleted, so there is nothing to add these patients to. "
+            "Retrain an earlier version, or recalibrate this one.",
+        )
+    return dataset
 
 
 def _on(request: TrainingRequest, dataset_id: str, columns: set[str]) -> TrainingRequest:

@@ -4,6 +4,7 @@ from functools import partial
 from app.audit import service as audit
 from app.core.isolation import isolated
 from app.datasets import service as datasets
+from app.datasets.copies import Origin
 from app.datasets.revisions import Revision, revision_of
 from app.datasets.tables import Dataset
 from app.db.context import Scope
@@ -53,4 +54,4 @@ def revise(
         changes=changes,
     )
     dataset = Dataset(name=title or f"{parent.name.removesuffix(' (revised)')[:190]} (revised)", sha256=upload.sha256)
-    return datasets.store(scope, dataset, upload, revision=revision)
+    return datasets.store(scope, dataset, upload, revision=revision, origin=Origin(parent.id))

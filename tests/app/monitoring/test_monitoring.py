@@ -190,3 +190,36 @@ def test_late_outcomes_of_each_kind_give_the_figures_of_a_validation(shared_embe
         browser.post("/sign-in", data={"key": api.key})
         page = browser.get(f"/models/{name}/monitoring?since=2020-01-01").raise_for_status().text
     assert page.count('<img class="plot') >= 2
+
+
+def test_tables_made_from_kept_predictions_go_when_one_of_those_does(running, api):
+    keeping(api, "fleeting", clinic())
+    later, model = clinic(80, seed=5), "/v1/models/fleeting"
+    references = [f"Fleeting-{row}" for row in range(80)]
+    ok(api.ask("fleeting", *patients_of(later), references=references))
+    ok(upload_outcomes(api, "fleeting", {"reference": references[:70], "outcome": later["outcome"][:70]}))
+
+    def table_made_to(action, **given):
+        return api.succeeded(ok(api.post(f"{model}/updates", json={"action": action, **given}), 202))["dataset_id"]
+
+    def are_stored(*ids):
+        return [api.get(f"/v1/datasets/{each}").status_code == 200 for each in ids]
+
+    upload = ok(api.get(f"{model}/versions/1"))["dataset_id"]
+    scored, retrained = table_made_to("score"), table_made_to("retrain")
+    revision = {"decisions": [{"row": 1, "exclude": True}]}
+    revised = ok(api.post(f"{model}/versions/2/label-review", json=revision), 201)["id"]
+    reread = ok(api.post(f"/v1/datasets/{scored}/rereading", json={}), 201)["id"]
+
+    ok(api.delete(f"{model}/predictions", params={"reference": references[-1]}))  # It has no outcome, so is in none.
+    assert all(are_stored(scored, retrained, revised, reread))
+    ok(api.delete(f"{model}/predictions", params={"reference": references[0]}))
+    assert are_stored(upload, scored, retrained, revised, reread) == [True, False, False, False, False]
+    api.predict("fleeting", PATIENT, version=2)
+    problem(api.post(f"{model}/updates", json={"action": "retrain", "version": 2}), 409, "dataset_deleted")
+
+    again = table_made_to("retrain", version=1)
+    execute(running, "UPDATE kept_predictions SET at = '2020-01-01 00:00:00' WHERE name = 'fleeting'")
+    until(lambda: not any(are_stored(again)))
+    if "database_url" not in running.settings:
+        until(lambda: b"Fleeting-" not in all_that_is_stored(running))
