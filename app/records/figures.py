@@ -81,6 +81,7 @@ class Assessed:
                 cautions.append(f"{each.column}: {each.message}")
             elif not self.prediction.abstention:
                 cautions.append(each.message)
+        cautions += [f"{each.feature}: its result has no date." for each in self.found if each.is_undated]
         old = (each for each in self.found if each.at and self.at - each.at > _OLD)
         return cautions + [f"{each.feature}: its result is of {each.at:%Y-%m-%d}, over a year ago." for each in old]
 

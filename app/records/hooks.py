@@ -114,7 +114,10 @@ def card(assessed: Assessed) -> Document:
 
 
 def _shown(found: Found) -> str:
-    return f"{found.feature}: {found.said or found.value}" + (f", on {found.at.date()}" if found.at else "")
+    parts = [f"{found.feature}: {found.said or found.value}"]
+    parts += [f"from {found.converted_from}"] if found.converted_from else []
+    parts += [f"on {found.at.date()}"] if found.at else []
+    return ", ".join(parts)
 
 
 def _drivers(assessed: Assessed) -> list[str]:

@@ -29,9 +29,11 @@ class Found(Frozen):
     reason: str | None = None
     """Why there is no value."""
     said: str | None = None
-    """What the record has, where `values` made something else of it."""
+    """The value as a reader should see it, where that is not as the model takes it."""
+    converted_from: str | None = None
     basis: list[str] = []
     at: datetime | None = None
+    is_undated: bool = False
 
 
 class _UnusableError(Exception):
@@ -63,11 +65,16 @@ def read_chart(chart: Chart, bindings: Bindings, features: Sequence[Feature], no
                 )
             if error := feature.read(own.value or "").error:
                 raise _UnusableError(error)
-            said = [code.rpartition("|")[2] for code, value in binding.values.items() if value == own.value]
-            found.append(own.model_copy(update={"said": " or ".join(said) or None}))
+            found.append(own.model_copy(update={"said": _in_words(own.value, binding) or own.said}))
         except _UnusableError as reason:
             found.append(Found(feature=feature.name, reason=str(reason)))
     return found
+
+
+def _in_words(value: str | None, binding: Binding) -> str:
+    """The record's own, such as `male` for 1, unless they are mere codes."""
+    codes = [code.rpartition("|")[2] for code, meant in binding.values.items() if meant == value]
+    return " or ".join(code for code in codes if not any(map(str.isdigit, code)))
 
 
 def _results_in(observation: Observation) -> dict[str, Result]:
@@ -104,6 +111,8 @@ def _diagnosed(chart: Chart, binding: Binding, feature: Feature) -> Found:
         and not (binding.active_only and each.clinical_status.codes & _OVER)
     ]
     matching = [(reference, each) for reference, each in standing if codes.intersection(each.code.tokens)]
+    if any(each.modifier_extension for _, each in matching):
+        raise _UnusableError("the diagnosis has a modifier extension, which may change its meaning")
     basis = [reference for reference, each in matching if not each.verification_status.codes & _UNSETTLED]
     if not basis:
         if matching:
@@ -124,18 +133,27 @@ def _observed(
         raise _UnusableError("its results were cancelled, entered in error or are still to come")
     if not (results := [each for each in results if (each[1].at or now) <= now + timedelta(days=1)]):
         raise _UnusableError("its results are dated in the future")
-    last = max(observation.at or _UNDATED for _, observation, _ in results)
+    reference, newest, result = max(results, key=lambda each: each[1].at or _UNDATED)
+    last = newest.at or _UNDATED
     if binding.max_age_days and now - last > timedelta(days=binding.max_age_days):
         when = "has no date" if last == _UNDATED else f"is of {last.date()}"
         raise _UnusableError(f"its latest result {when}, and may be at most {binding.max_age_days:g} days old")
-    latest = [each for each in results if (each[1].at or _UNDATED) == last]
+    latest = [each for each in results if each[1].may_be_at_the_time_of(newest)]
     values = {_value(observation, result, binding, feature) for _, observation, result in latest}
     if len(values) > 1:
         raise _UnusableError("its latest results are of one time, and differ")
-    return Found(feature=feature.name, value=values.pop(), basis=[latest[0][0]], at=latest[0][1].at)
+    found = Found(feature=feature.name, value=values.pop(), basis=[reference], at=newest.at, is_undated=not newest.at)
+    given, unit = result.value_quantity, getattr(feature, "unit", None) or unit_of(binding, feature)
+    if given is None or not unit:
+        return found
+    is_converted = ucum.convert(1, given.measured_in, unit) != 1
+    original = f"{given.comparator}{as_text(given.value)} {given.measured_in}".strip() if is_converted else None
+    return found.model_copy(update={"said": f"{found.value} {unit}", "converted_from": original})
 
 
 def _value(observation: Observation, result: Result, binding: Binding, feature: Feature) -> str:
+    if observation.modifier_extension or result.modifier_extension:
+        raise _UnusableError("its latest result has a modifier extension, which may change its meaning")
     if feature.kind == "pair":
         parts = {token: each.value_quantity for each in observation.component for token in each.code.tokens}
         if not (high := parts.get(SYSTOLIC)) or not (low := parts.get(DIASTOLIC)):

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
@@ -76,11 +76,13 @@ class Result(Element):
     value_string: Text | None = None
     value_codeable_concept: Concept | None = None
     data_absent_reason: Concept | None = None
+    modifier_extension: tuple[Any, ...] = ()
 
 
 class Observation(Result):
     status: Text = ""
     effective_date_time: Moment | None = None
+    as_written: Text | None = Field(None, validation_alias="effectiveDateTime")
     effective_instant: Moment | None = None
     effective_period: Period = Period()
     effective_timing: Timing = Timing()
@@ -93,11 +95,17 @@ class Observation(Result):
         period, last = self.effective_period, max(self.effective_timing.event, default=None)
         return self.effective_date_time or self.effective_instant or period.end or period.start or last or self.issued
 
+    def may_be_at_the_time_of(self, other: "Observation") -> bool:
+        """A day, a month or a year alone may be any time in it."""
+        shorter, longer = sorted((self.as_written or "", other.as_written or ""), key=len)
+        return self.at == other.at or (shorter != "" and longer.startswith(shorter))
+
 
 class Condition(Element):
     code: Concept = Concept()
     clinical_status: Concept = Concept()
     verification_status: Concept = Concept()
+    modifier_extension: tuple[Any, ...] = ()
 
 
 class Patient(Element):

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.audit import service as audit
-from app.core.errors import ConflictError
+from app.core.errors import ConflictError, ForbiddenError
 from app.db.base import now
 from app.db.context import Scope
 from app.predictions.service import Predictions, Question
@@ -52,7 +52,12 @@ def features_of(scope: Scope, name: str) -> dict[str, Feature]:
 def bind(scope: Scope, *, name: str, bindings: Bindings) -> None:
     rules.check(bindings, features_of(scope, name))
     with scope.session() as session, session.begin():
-        registry.model_of(session, name).bindings = BINDINGS.dump_python(bindings, exclude_defaults=True) or None
+        model = registry.model_of(session, name)
+        if model.needs_approval and not scope.actor.may("admin"):
+            raise ForbiddenError(
+                "forbidden", "This model's promotions need approval, so only an admin can change what it is given."
+            )
+        model.bindings = BINDINGS.dump_python(bindings, exclude_defaults=True) or None
         audit.record(session, audit.entry(scope.actor, "change_bindings", model=name, detail=", ".join(bindings)[:500]))
 
 

@@ -11,9 +11,10 @@ from fhir.resources.R4B.riskassessment import RiskAssessment
 from joserfc import jwt
 from joserfc.jwk import ECKey, OctKey
 
+from tests.app.identity.test_access import client_with
 from tests.app.jobs.test_kinds import REGRESSIONS
 from tests.app.monitoring.test_monitoring import counted, in_another_unit
-from tests.charts import BINDINGS, bundle, concept, observation, of_the_usual_patient, patient, quantity
+from tests.charts import BINDINGS, CRP, WARD, bundle, concept, observation, of_the_usual_patient, patient, quantity
 from tests.harness.api import ok, problem
 from tests.synthetic import OUTCOMES, PATIENT, as_csv, clinic, of_kind
 
@@ -138,6 +139,26 @@ def test_a_card_and_its_feedback(api):
         "overridden": 1,
         "reasons": {"The data is wrong": 1},
     }
+
+
+def test_a_card_shows_units_and_meanings_and_says_what_has_no_date(api):
+    bindings = {
+        "crp": {"observation": CRP, "unit": "mg/L"},
+        "ward": {"observation": WARD, "values": {"309904001": "ICU"}},
+    }
+    bound(api, "spelt", bindings=bindings)
+    ward = observation(WARD, valueCodeableConcept=concept("http://snomed.info/sct|309904001"))
+    call = call_for(api, "spelt", [patient(), observation(days=None, **quantity(1.45, "mg/dL")), ward])
+    detail = card_for(api, "spelt", call)["detail"]
+    for part in ("crp: 14.5 mg/L, from 1.45 mg/dL", "ward: ICU", "crp: its result has no date"):
+        assert part in detail
+
+
+def test_where_promotions_need_approval_only_an_admin_changes_bindings(running, api):
+    bound(api, "guarded")
+    ok(api.put("/v1/models/guarded/settings", json={"needs_approval": True}))
+    problem(client_with(running, "binder", "train", api).put("/v1/models/guarded/bindings", json={}), 403, "forbidden")
+    ok(api.put("/v1/models/guarded/bindings", json={}))
 
 
 def test_a_version_that_codes_or_measures_otherwise_is_not_promoted_over_its_bindings(api):

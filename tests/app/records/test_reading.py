@@ -51,6 +51,21 @@ def test_the_latest_result_that_stands_is_used_in_any_order(order):
     assert read("crp", *(results[at] for at in order)) == "7"
 
 
+@pytest.mark.parametrize("day", ["2025-03-20", "2025-03", "2025"])
+def test_a_result_with_only_a_day_may_be_the_latest(day):
+    results = [
+        observation(effectiveDateTime=at, **quantity(value, "mg/L"))
+        for at, value in (("2025-03-20T10:00:00Z", 2), (day, 30))
+    ]
+    assert "differ" in read("crp", *results, binding={"observation": CRP, "unit": "mg/L"})
+
+
+def test_a_modifier_may_change_what_a_resource_means():
+    modified = {"modifierExtension": [{"url": "urn:example:not-this-patients", "valueBoolean": True}]}
+    assert "modifier" in read("crp", observation(**quantity(3, "mg/L"), **modified))
+    assert "modifier" in read("smoker", condition() | modified)
+
+
 def test_time_zones_count():
     day = days_ago(5)[:10]
     results = [
