@@ -15,6 +15,7 @@ OF_A_COLUMN = {
 }  # fmt: skip
 
 _PHRASES = (
+    (r'send it again with \{"confirmed": true\}', "tick “Confirmed” and send it again"),
     (
         r'set \{"confirmed": true\}( for (?:it|that column))?(?: under `columns`)?',
         r"choose “use, confirmed”\1 under Use",

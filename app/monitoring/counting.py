@@ -24,7 +24,7 @@ from app.registry import service as registry
 from app.registry.tables import ModelVersion
 from ml.monitoring.alerts import find_alerts
 from ml.monitoring.tally import Tallier
-from ml.monitoring.windows import advance, latest
+from ml.monitoring.windows import LATEST, advance, latest
 from ml.prediction.inputs import Inputs, joined
 from ml.types import Floats, Integers
 
@@ -70,9 +70,17 @@ class Counter:
                 with self._context.session() as session, session.begin():
                     if session.get(ModelVersion, version_id):
                         tallier = tallier_of(session, version_id)
-                        _add(session, version_id, tallier, _tally(tallier, noted))
+                        for lot in _earlier_and_latest(noted):
+                            _add(session, version_id, tallier, _tally(tallier, lot))
             except Exception:  # Predictions go on, and patients' values are not held for another try.
                 log.exception("Some predictions could not be counted")
+
+
+def _earlier_and_latest(noted: list[Seen | Integers]) -> list[list[Seen | Integers]]:
+    """Apart, or the latest patients would be lost among many who came in the same second."""
+    rows = np.cumsum([len(each.probabilities) if isinstance(each, Seen) else each[0] for each in reversed(noted)])
+    start = max(len(noted) - 1 - int(np.searchsorted(rows, LATEST)), 0)
+    return [lot for lot in (noted[:start], noted[start:]) if lot]
 
 
 def _tally(tallier: Tallier, noted: Sequence[Seen | Integers]) -> Integers:

@@ -1,8 +1,9 @@
 """Joining late outcomes to kept predictions, and judging those."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from app.monitoring import kept, work
 from app.monitoring.tables import KeptPrediction
 from app.registry import service as registry
 from app.registry.tables import Model, ModelVersion
+from ml.messages import InputError
 from ml.monitoring.late_outcomes import LateFigures, Reported, judge
 from ml.outcomes.base import Outcome
 from ml.outcomes.scored import Scored
@@ -30,6 +32,12 @@ _MOST_NAMED = 100
 _MOSTLY_UNMATCHED = (
     "References must match exactly. Check their capitals, and that a spreadsheet dropped no leading zeros."
 )
+_TOO_LATE = (
+    "Later predictions for {:,} references are not judged, since the outcome may have been known by then. A new "
+    "episode needs a reference of its own."
+)
+_CONFIRM = 'If the file is right, send it again with {"confirmed": true}.'
+_FOR_CORRECTIONS = timedelta(hours=1)
 _ANSWERED = func.length(KeptPrediction.probabilities) > 0
 
 
@@ -86,28 +94,27 @@ def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions, confir
             "nothing_kept", "This model has no kept prediction to join outcomes to. Set `keep_predictions_days`."
         )
     versions = {
-        each: work.Trained(
-            record.table.outcome,
-            record.confirmed_reading if confirmed else record.request.reading,
-            record.population,
-        )
+        each: work.Trained(record.table.outcome, record.confirmed_reading, record.population)
         for each, record in records.items()
     }
     reported, labels, doubts = isolated(partial(work.read, data, options, versions), len(data))
+    if doubts and not confirmed:
+        raise InputError("suspect_outcome", " ".join([*doubts, _CONFIRM]))
     known = [reference for reference, line in reported.items() if any(own[line.row - 1] for own in labels.values())]
-    matched: set[str] = set()
+    matched: dict[str, bool] = {}
     for start in range(0, len(known), kept.AT_A_TIME):
         with scope.session() as session, session.begin():
             matched |= _join(
                 session, live, {each: reported[each] for each in known[start : start + kept.AT_A_TIME]}, labels
             )
     lost = [reference for reference in known if reference not in matched]
+    late = sum(matched.values())
     joining = Joining(
         rows=len(reported),
         matched=len(matched),
         without_outcome=len(reported) - len(known),
         unmatched=len(lost),
-        notices=doubts + [_MOSTLY_UNMATCHED] * (len(lost) > len(matched)),
+        notices=doubts + [_MOSTLY_UNMATCHED] * (len(lost) > len(matched)) + [_TOO_LATE.format(late)] * bool(late),
         unmatched_rows=[reported[each].row for each in lost[:_MOST_NAMED]],
     )
     with scope.session() as session, session.begin():
@@ -122,19 +129,27 @@ def _join(
     live: Sequence[ColumnElement[bool]],
     lines: dict[str, Reported],
     labels: dict[str, list[bytes | None]],
-) -> set[str]:
-    own = select(KeptPrediction.id, KeptPrediction.reference, KeptPrediction.version_id, _ANSWERED).where(*live)
-    found = session.execute(own.where(KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)).all()
-    last = {(reference, version_id): position for position, reference, version_id, is_answered in found if is_answered}
-    changes = []
-    for position, reference, version_id, _ in found:
-        line = lines[reference or ""]
-        is_judged = last.get((reference, version_id)) == position and version_id in labels
-        label = labels[version_id][line.row - 1] if is_judged else None
-        changes.append({"position": position, "outcome": line.cells, "outcome_at": now(), "label": label})
+) -> dict[str, bool]:
+    """For each reference that matched, whether it has a prediction that came too late to be judged."""
+    own = (KeptPrediction.id, KeptPrediction.reference, KeptPrediction.version_id, KeptPrediction.at)
+    wanted = select(*own, KeptPrediction.outcome_at, _ANSWERED.label("is_answered"))
+    by_reference = defaultdict[str, list[Any]](list)
+    for row in session.execute(wanted.where(*live, KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)):
+        by_reference[row.reference or ""].append(row)
+    changes, has_late = [], {}
+    for reference, rows in by_reference.items():
+        line, answered = lines[reference], [row for row in rows if row.is_answered]
+        known_at = min((row.outcome_at for row in rows if row.outcome_at), default=now())
+        in_time = [row for row in answered if row.at <= min(answered[0].at + _FOR_CORRECTIONS, known_at)]
+        last_of_version = {row.version_id: row.id for row in in_time}
+        has_late[reference] = len(in_time) < len(answered)
+        for row in rows:
+            is_judged = last_of_version.get(row.version_id) == row.id and row.version_id in labels
+            label = labels[row.version_id][line.row - 1] if is_judged else None
+            changes.append({"position": row.id, "outcome": line.cells, "outcome_at": known_at, "label": label})
     if changes:
         session.connection().execute(update(KeptPrediction).where(KeptPrediction.id == bindparam("position")), changes)
-    return {reference or "" for _, reference, *_ in found}
+    return has_late
 
 
 def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> Judged:

@@ -41,7 +41,8 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
     if not joined:
         raise ConflictError("no_outcomes", "No kept prediction has an outcome yet. Upload some first.")
     scope.settings.limits.check_shape(len(joined) + (first.rows if first else 0), len(record.table.columns))
-    upload = isolated(partial(work.as_table, record.table, joined, earlier), 1_000 * len(joined) + len(earlier or b""))
+    task = partial(work.as_table, record.table, joined, earlier, request.reading)
+    upload = isolated(task, 1_000 * len(joined) + len(earlier or b""))
     title = f"{name} in use{' and in training' if first else ''}, {now():%Y-%m-%d %H:%M}"
     origin = Origin(first.id if first else None, [row.id for row in latest])
     dataset = datasets.store(scope, Dataset(name=title, sha256=upload.sha256), upload, revision=revision, origin=origin)

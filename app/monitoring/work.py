@@ -8,11 +8,20 @@ from typing import Any, NamedTuple
 from app.datasets.work import Upload
 from ml.cells.values import as_text
 from ml.cohort.schema import Schema
+from ml.columns.features import NumberFeature
 from ml.columns.profiling import profile_table
 from ml.evaluation.external import ValidationSpec
 from ml.evaluation.population import Characteristic
 from ml.messages import InputError
-from ml.monitoring.late_outcomes import REFERENCE, Reported, doubts_about, labels_of, read_outcomes
+from ml.monitoring.late_outcomes import (
+    REFERENCE,
+    Reported,
+    check_columns,
+    doubts_about,
+    labels_of,
+    read_outcomes,
+    with_plain_dates,
+)
 from ml.outcomes.base import Outcome
 from ml.tables.header import clean_name
 from ml.tables.options import ReadOptions
@@ -44,8 +53,9 @@ def read(data: bytes, options: ReadOptions, versions: Mapping[str, Trained]) -> 
     if table.faults:
         raise InputError("ragged_row", next(iter(table.faults.values())))
     for version_id, (outcome, reading, population) in versions.items():
-        reported = read_outcomes(table, outcome)
+        check_columns(table, outcome)
         own = labels_of(table, outcome, reading)
+        reported = read_outcomes(with_plain_dates(table, outcome, reading.columns), outcome)
         is_known = outcome.strata(own) >= 0
         labels[version_id] = [
             own[[row]].astype("<f8").tobytes() if is_known[row] else None for row in range(table.rows)
@@ -54,12 +64,13 @@ def read(data: bytes, options: ReadOptions, versions: Mapping[str, Trained]) -> 
     return Outcomes(reported, labels, doubts)
 
 
-def as_table(schema: Schema, joined: Sequence[Joined], earlier: bytes | None) -> Upload:
+def as_table(schema: Schema, joined: Sequence[Joined], earlier: bytes | None, reading: ValidationSpec) -> Upload:
     """After the rows of an earlier table, if one is given, less those that it had of these same references."""
-    first = Table.from_bytes(earlier) if earlier else None
+    first = with_plain_dates(Table.from_bytes(earlier), schema.outcome, reading.columns) if earlier else None
+    spellers = {each.name: each.as_cell for each in schema.features if isinstance(each, NumberFeature)}
     key = next(iter(schema.grouped_by or schema.identifiers), REFERENCE)
     rows = [
-        {clean_name(name): as_text(value) for name, value in inputs.items()}
+        {clean_name(name): spellers.get(clean_name(name), as_text)(value) for name, value in inputs.items()}
         | dict(outcome)
         | {key: reference, IN_USE: reference}
         for reference, inputs, outcome in joined

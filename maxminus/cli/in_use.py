@@ -133,7 +133,9 @@ def erase(
 def outcomes(
     name: str,
     file: InputFile,
-    confirmed: Annotated[bool, typer.Option("--confirmed", help="Take a value such as 999 for real.")] = False,
+    confirmed: Annotated[
+        bool, typer.Option("--confirmed", help="Take numbers that are unlike those of training for real.")
+    ] = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
     header_row: HeaderRow = None,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ml.columns.features import Feature
 from ml.messages import Notice
 from ml.monitoring.alerts import Alert, find_alerts, of_unreadable
 from ml.monitoring.late_outcomes import as_reference, reference_column
@@ -59,13 +60,20 @@ class WatchedFile:
                 )
                 # As they were read, since the file's units are not kept.
                 cells = {
-                    feature.name: feature.spell(values.tolist())
+                    feature.name: _as_given(feature, values.tolist())
                     for feature, values in own
                     if not np.isnan(values).all()
                 }
                 answer = as_prediction(schema, answers[row]).model_dump(mode="json")
                 reference = (as_reference(references[start + row]) or None) if references else None
                 self.kept.append(Keepable(reference, cells, answer, probabilities[row]))
+
+
+def _as_given(feature: Feature, values: list[float]) -> str | float:
+    """A number stays one, since the model may read a point in a text as the mark of thousands."""
+    if feature.kind != "number" or any(values[1:]):
+        return feature.spell(values)
+    return int(values[0]) if values[0].is_integer() else values[0]
 
 
 def score_watched(

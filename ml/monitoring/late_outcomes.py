@@ -2,24 +2,28 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ml.columns.features import DateFeature
+from ml.columns.profiling import ColumnOverride, read_column
 from ml.columns.withheld import FEWEST_PATIENTS
 from ml.evaluation.external import ValidationSpec, corrected
 from ml.evaluation.population import Characteristic
-from ml.messages import InputError, quote, suggestion
+from ml.messages import InputError, listing, quote, suggestion
 from ml.metrics.bootstrap import Estimate
-from ml.outcomes.base import Outcome
+from ml.outcomes.base import Corrections, Outcome
 from ml.outcomes.performance import Performance
+from ml.outcomes.quantities import is_like_a_code
 from ml.outcomes.scored import Scored
 from ml.tables.table import Table
 from ml.types import Frozen, Labels
 
 REFERENCE = "reference"
 FEWEST_ROWS = 20
-_FAR = 5
+_FAR = 5  # Times.
+_DISTANT = 3  # Standard deviations.
 _RESAMPLES_OF_A_MONTH = 200
 
 
@@ -56,27 +60,46 @@ def reference_column(table: Table) -> str:
 
 
 def doubts_about(outcome: Outcome, labels: Labels, population: Sequence[Characteristic]) -> list[str]:
-    """An outcome's numbers may have come in another unit."""
-    before, doubts = {each.column: each.mean for each in population if each.level is None}, []
+    """Numbers may be codes or in another unit. A file may be too short to show that, so training is the measure."""
+    in_training, doubts = {each.column: each for each in population if each.level is None}, []
     for name, values in outcome.measurements(labels).items():
-        mean, trained_on = float(values.mean()) if len(values) >= FEWEST_PATIENTS else 0, before.get(name) or 0
-        if mean > 0 and trained_on > 0 and not 1 / _FAR < mean / trained_on < _FAR:
+        usual, spread = in_training[name].mean or 0, in_training[name].standard_deviation or 0
+        distant = np.unique(values[np.abs(values - usual) > _DISTANT * spread])
+        if codes := list(filter(is_like_a_code, distant.tolist())):
             doubts.append(
-                f"{quote(name)} averages {mean:.4g} in this file, against {trained_on:.4g} in training. If its unit "
-                "differs, the figures are wrong until you send the file again in that of training."
+                f"{quote(name)} holds {listing(f'{code:g}' for code in codes)}, and averaged {usual:.4g} in training. "
+                "If that means missing, leave those cells blank."
+            )
+        mean = float(values.mean()) if len(values) >= FEWEST_PATIENTS else 0
+        if mean > 0 and usual > 0 and not 1 / _FAR < mean / usual < _FAR:
+            doubts.append(
+                f"{quote(name)} averages {mean:.4g} in this file, against {usual:.4g} in training. If its unit "
+                "differs, send it in that of training."
             )
     return doubts
 
 
-def read_outcomes(table: Table, outcome: Outcome) -> dict[str, Reported]:
-    """By reference."""
-    own_name = reference_column(table)
-    for name in (own_name, *outcome.columns):
+def with_plain_dates(table: Table, outcome: Outcome, corrections: Corrections) -> Table:
+    """Its outcome's dates as 2021-05-23, so that they can share a column with those of any other file."""
+    columns = dict(table.columns)
+    for name in set(outcome.columns) - {outcome.target}:
+        as_a_count = corrections.get(name, ColumnOverride()).model_copy(update={"kind": "number"})
+        if isinstance(feature := read_column(table, name, {name: as_a_count}).feature, DateFeature):
+            columns[name] = columns[name].mapped(feature.respell)
+    return replace(table, columns=columns)
+
+
+def check_columns(table: Table, outcome: Outcome) -> None:
+    for name in (reference_column(table), *outcome.columns):
         if name not in table.columns:
             raise InputError(
                 "unknown_column", f"The file needs a column {quote(name)}. {suggestion(name, table.columns)}"
             )
-    reported: dict[str, Reported] = {}
+
+
+def read_outcomes(table: Table, outcome: Outcome) -> dict[str, Reported]:
+    """By reference."""
+    own_name, reported = reference_column(table), dict[str, Reported]()
     for row in range(table.rows):
         reference = as_reference(table.columns[own_name][row])
         own = Reported(row + 1, {name: table.columns[name][row].strip() for name in outcome.columns})

@@ -6,7 +6,7 @@ from ml.types import Integers
 
 _FEWEST_SHOWN = 10
 _LOT = 40
-_LATEST = 120
+LATEST = 120
 
 
 def advance(tallies: Integers, new: Integers) -> tuple[Integers, Integers | None]:
@@ -18,7 +18,7 @@ def advance(tallies: Integers, new: Integers) -> tuple[Integers, Integers | None
         lots[-1] = lots[-1] + waiting
     else:
         lots.append(waiting)
-    while sum(lot[0] for lot in lots[1:]) >= _LATEST:
+    while sum(lot[0] for lot in lots[1:]) >= LATEST:
         del lots[0]
     return np.array([0 * waiting, *lots]), waiting
 

@@ -41,6 +41,10 @@ class Quantities:
         return self.values if (zero, one) == (0, 1) else np.round(zero + (one - zero) * self.values, 9)
 
 
+def is_like_a_code(value: float) -> bool:
+    return bool(_LIKE_A_CODE.fullmatch(f"{value:g}"))
+
+
 def read_quantities(
     table: Table, name: str, corrections: Corrections, is_known_code: IsCode = lambda key: False
 ) -> Quantities:
@@ -66,7 +70,7 @@ def read_quantities(
             f"Column {quote(name)} holds {listing(map(quote, feature.labels))} among its numbers. Put a number in "
             "their place, or list them under `missing` for this column to set those rows aside.",
         )
-    codes = [value for value in getattr(feature, "suspects", ()) if _LIKE_A_CODE.fullmatch(f"{value:g}")]
+    codes = [value for value in getattr(feature, "suspects", ()) if is_like_a_code(value)]
     if codes and not given.confirmed:
         raise InputError(
             "suspect_outcome",

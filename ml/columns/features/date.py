@@ -26,3 +26,6 @@ class DateFeature(Reader):
 
     def spell(self, values: Sequence[float]) -> str:
         return dates.spell(values[0])
+
+    def respell(self, text: str) -> str:
+        return self.spell(values) if (values := self.read(text).values) else text

@@ -8,6 +8,7 @@ from typing import Literal, Self, TypeGuard
 import numpy as np
 
 from ml.cells import numbers, quantities, units
+from ml.cells.values import as_text
 from ml.cells.words import fold
 from ml.columns.features.base import Reader, Reading
 from ml.columns.variable import Variable
@@ -132,6 +133,16 @@ class NumberFeature(Reader):
 
     def spell(self, values: Sequence[float]) -> str:
         return next(compress(self.words, values[1:]), f"{values[0]:.10g}")
+
+    def as_cell(self, value: object) -> str:
+        """As the training column would have it. A patient's JSON number has a point, whatever that column had."""
+        if isinstance(value, str):
+            values = self.read(value).values
+            if not values or any(values[1:]):
+                return value
+            value = values[0]
+        text = as_text(value)
+        return text.replace(".", ",") if self.decimal == "," else text
 
     @property
     def labels(self) -> list[str]:

@@ -1,6 +1,7 @@
 """A model in use: counts, alerts, kept predictions and late outcomes."""
 
 import json
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -9,10 +10,11 @@ from sklearn.metrics import roc_auc_score
 from tests.app.identity.test_access import client_with
 from tests.app.jobs.test_kinds import METRICS, REGRESSIONS
 from tests.app.registry.test_privacy import all_that_is_stored
+from tests.charts import days_ago
 from tests.harness.api import ok, problem, read_scores
 from tests.harness.database import count, execute
 from tests.harness.waiting import until
-from tests.synthetic import OUTCOMES, PATIENT, as_csv, clinic, of_kind, rows_of
+from tests.synthetic import OUTCOMES, PATIENT, TIME_TO_EVENT, as_csv, clinic, of_kind, rows_of
 
 
 def patients_of(columns):
@@ -121,7 +123,7 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
     keeping(api, "late", clinic())
     later, model = clinic(300, seed=5, shift=1.5), "/v1/models/late"
     references = later["record_no"]
-    ok(api.ask("late", {"age": 30}, references=references[:1]))  # Only the last prediction for a reference is judged.
+    ok(api.ask("late", {"age": 30}, references=references[:1]))  # Its correction is what is judged.
     risks = [
         each["probabilities"]["ill"]
         for each in ok(api.ask("late", *patients_of(later), references=references))["predictions"]
@@ -223,3 +225,88 @@ def test_tables_made_from_kept_predictions_go_when_one_of_those_does(running, ap
     until(lambda: not any(are_stored(again)))
     if "database_url" not in running.settings:
         until(lambda: b"Fleeting-" not in all_that_is_stored(running))
+
+
+@pytest.mark.parametrize("has_outcome_come", [False, True])
+def test_a_prediction_that_may_know_the_outcome_is_not_judged(running, api, has_outcome_come):
+    name, later = f"hindsight-{has_outcome_come}", clinic(100, seed=5)
+    keeping(api, name, clinic())
+    known = {"reference": later["record_no"], "outcome": later["outcome"]}
+    first = ok(api.ask(name, *patients_of(later), references=known["reference"]))["predictions"]
+    if has_outcome_come:
+        ok(upload_outcomes(api, name, known))
+    else:
+        execute(
+            running,
+            "UPDATE kept_predictions SET at = :at WHERE name = :name",
+            at=f"{days_ago(2)[:10]} 00:00:00",
+            name=name,
+        )
+    telling = [PATIENT | {"age": 88 if each == "ill" else 31} for each in later["outcome"]]
+    ok(api.ask(name, *telling, references=known["reference"]))
+
+    expected = roc_auc_score(np.array(later["outcome"]) == "ill", [each["probabilities"]["ill"] for each in first])
+    for _ in range(2):
+        joined = ok(upload_outcomes(api, name, known))
+        judged = ok(api.get(f"/v1/models/{name}/monitoring"))["outcomes"]
+        assert (judged["metrics"]["auroc"]["value"], judged["pending"]) == (pytest.approx(expected), 0)
+        assert joined["notices"][0].startswith("Later predictions for 100 references are not judged")
+
+
+@pytest.mark.parametrize("outcomes", [[9999], [-99], [2.1, 1.9, 2.4, 1.8, 2.2]])
+def test_a_few_late_outcomes_are_checked_against_training(shared_embedded, outcomes):
+    api, name = shared_embedded.api, f"checked{outcomes[0]}"
+    keeping(api, name, of_kind("number"), outcome=OUTCOMES["number"], options={"model": "linear"})
+    known = {"reference": list("abcde")[: len(outcomes)], "outcome": outcomes}
+    ok(api.ask(name, *[PATIENT] * len(outcomes), references=known["reference"]))
+    problem(upload_outcomes(api, name, known), 422, "suspect_outcome")
+    assert ok(upload_outcomes(api, name, known, confirmed="true"))["notices"]
+
+
+def test_updates_read_each_source_as_it_was_read_at_first(shared_embedded):
+    def dated(columns, form):
+        start = date(2015, 3, 13)
+        ends = [(start + timedelta(days)).strftime(form) for days in columns.pop("days")]
+        return columns | {"seen": [start.strftime(form)] * len(ends), "left": ends}
+
+    api, model = shared_embedded.api, "/v1/models/german"
+    training, later = dated(of_kind("time_to_event"), "%d.%m.%Y"), dated(of_kind("time_to_event", seed=1), "%m/%d/%Y")
+    training["crp"] = [each and f"{each:.1f}".replace(".", ",") for each in training["crp"]]
+    training["crp"][0] = "1.250,5"
+    later["crp"] = [each and round(each + 0.021, 3) for each in later["crp"]]
+    outcome = {name: each for name, each in TIME_TO_EVENT.items() if name != "time"} | {"start": "seen", "end": "left"}
+    keeping(api, "german", training, outcome=outcome, options={"model": "cox"})
+    ok(api.ask("german", *patients_of(later)[:150], references=later["record_no"][:150]))
+    later["crp"] = [each and str(each).replace(".", ",") for each in later["crp"]]
+    api.score(
+        "german",
+        as_csv(rows_of({"reference": later["record_no"]} | {each: later[each] for each in PATIENT}, range(150, 300))),
+    )
+    ok(
+        upload_outcomes(
+            api,
+            "german",
+            {"reference": later["record_no"]} | {each: later[each] for each in ("outcome", "seen", "left")},
+        )
+    )
+
+    scored, retrained = (
+        api.succeeded(ok(api.post(f"{model}/updates", json={"action": each}), 202)) for each in ("score", "retrain")
+    )
+    validated = ok(api.get(f"{model}/versions/1/validations/{scored['id']}"))["metrics"]["brier"]["value"]
+    assert validated == pytest.approx(ok(api.get(f"{model}/monitoring"))["outcomes"]["metrics"]["brier"]["value"])
+    columns = {each["name"]: each for each in ok(api.get(f"/v1/datasets/{retrained['dataset_id']}"))["columns"]}
+    assert columns["crp"]["max"] == 1250.5
+    assert ok(api.get(f"{model}/versions/2"))["rows"]["used"] > 590
+
+
+def test_alerts_are_of_the_latest_patients_however_close_together_they_come(api):
+    api.train(as_csv(clinic()), "hurried")
+    usual, lacking = (
+        patients_of(clinic(900, seed=1)),
+        [each | {"age": None} for each in patients_of(clinic(130, seed=2))],
+    )
+    for patients in (usual, lacking):
+        ok(api.ask("hurried", *patients))
+    alerts = counted(api, "hurried", 1030)["alerts"]
+    assert ("field_missing", "age") in [(each["code"], each["feature"]) for each in alerts if each["is_current"]]
