@@ -146,7 +146,10 @@ def predict(opened: Opened, form: RepeatableForm) -> Response:
     if "switch" in form:
         return opened.switched_to(form)
     unknown = forms.text(form, "unknown")  # The question at which "Don't know" was pressed.
-    return opened.answered(FormData([(name, value) for name, value in form.multi_items() if name != unknown]))
+    kept = [(name, value) for name, value in form.multi_items() if name != unknown]
+    asking = forms.text(form, "asking")
+    is_done = unknown or any(str(each).strip() for each in form.getlist(asking))  # Or it is asked again.
+    return opened.answered(FormData([*kept, ("asked", asking)] if is_done else kept))
 
 
 @routes.post("/models/{name}/score")

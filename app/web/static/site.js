@@ -15,7 +15,10 @@ async function send(form, button) {
   const address = new URL(button?.getAttribute("formaction") ?? form.getAttribute("action"), location);
   const response = await post(address, form, button);
   if (response.headers.has("X-Signed-Out")) return askToSignIn(() => form.requestSubmit(button));
-  if (response.headers.has("Location")) return location.assign(response.headers.get("Location"));
+  if (response.headers.has("Location")) {
+    delete form.dataset.work;
+    return location.assign(response.headers.get("Location"));
+  }
   if (response.headers.has("Content-Disposition")) return save(response);
 
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -113,11 +116,20 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 
-document.addEventListener("click", (event) => event.target.matches("[data-back]") && history.back());
+document.addEventListener("click", (event) => {
+  if (event.target.matches("[data-back]")) history.back();
+  if (event.target.matches("[data-discards]")) delete event.target.closest("form").dataset.work;
+  // By the second click of a double one, another question may stand under the pointer.
+  if (event.detail > 1 && event.target.matches(".question button")) event.preventDefault();
+});
+
+// A patient's values are not put in the browser's storage, so all that can be done for them is to ask before leaving.
+window.addEventListener("beforeunload", (event) => find("[data-work=unsaved]") && event.preventDefault());
 
 // A result must not stand beside values that it was not made from.
 document.addEventListener("input", (event) => {
   if (event.target.closest(".answers")) find(".answered")?.classList.add("stale");
+  if (event.target.type !== "file") event.target.closest("[data-work]")?.setAttribute("data-work", "unsaved");
 });
 
 async function followJob() {

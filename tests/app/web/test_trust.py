@@ -281,6 +281,25 @@ def test_an_interview_by_keyboard_alone(page, site):
     assert len(patient) < 16
 
 
+def test_an_interview_passes_over_no_question_by_accident_and_is_not_left_unawares(page, site):
+    site.api.train(as_csv(clinic()), "careful")
+    page.goto("/models/careful/predict?interview=true")
+    with page.expect_response("**/predict*"):
+        press(page, "Next")
+    expect(page.locator("form[aria-busy]")).to_have_count(0)
+    expect(page.get_by_text("Asked so far")).to_have_count(0)
+
+    press(page, "Don't know")
+    expect(page.get_by_text("Asked so far: 1 of 4")).to_be_visible()
+    second_click = "it => it.dispatchEvent(new MouseEvent('click', {bubbles: true, cancelable: true, detail: 2}))"
+    assert page.get_by_role("button", name="Don't know").evaluate(second_click) is False
+
+    with page.expect_event("dialog") as asked:
+        page.evaluate("setTimeout(() => location.reload())")
+    asked.value.dismiss()
+    expect(page.get_by_text("Asked so far: 1 of 4")).to_be_visible()
+
+
 def test_reviewing_labels_comparing_and_adopting_a_threshold(page, site):
     with_versions(site.api, "papered", 2)
     page.goto("/models/papered/versions/1")
