@@ -105,7 +105,8 @@ def _splitters(scope: Scope, evidence: Evidence, dataset_id: str | None) -> list
     columns = DatasetOut.of(datasets.get(scope, dataset_id)).columns
     described = {each.name: (each.kind, each.categories) for each in columns}
     described |= {each.name: (each.kind, getattr(each, "categories", None)) for each in table.features}  # type: ignore[misc]
-    site = evidence.record.request.site
+    site, patients = evidence.record.request.site, evidence.record.table_one
+    coded = {line.variable for line in patients.lines if line.level} if patients else set()
     return [
         name
         for name, (kind, categories) in described.items()
@@ -113,6 +114,7 @@ def _splitters(scope: Scope, evidence: Evidence, dataset_id: str | None) -> list
         and (
             kind == "boolean"
             or name == site
+            or (kind == "number" and name in coded)
             or (kind in ("category", "grades") and len(categories or ()) <= MOST_SUBGROUPS)
         )
     ]

@@ -33,7 +33,7 @@ def _of_performance(evidence: Evidence) -> Iterator[Work]:
         yield _work("risk groups", 3, plots_of_times.by_risk_group, performance.survival, unit)
     for horizon in performance.by_horizon:
         if horizon.curves:
-            yield _work("horizons", 3, plots_of_times.at_horizon, horizon.curves, heading=horizon.name)
+            yield _work("horizons", 3, plots_of_times.at_horizon, horizon.curves, horizon.name, heading=horizon.name)
     if performance.errors:
         yield _work("errors", 4, plots_of_numbers.of_errors, performance.errors)
     if evidence.held_out:

@@ -10,12 +10,12 @@ from ml.outcomes.performance import HorizonCurves, Survival
 _COLOURS = ("#3b7dbf", TEAL, AMBER, "#9c2f3f")
 
 
-def at_horizon(curves: HorizonCurves) -> list[Plot]:
-    roc = new_axes("ROC curve", "1 − specificity", "Sensitivity", unit=True)
+def at_horizon(curves: HorizonCurves, horizon: str) -> list[Plot]:
+    roc = new_axes("ROC curve", f"1 − specificity, by {horizon}", "Sensitivity", unit=True)
     roc.plot([0, 1], [0, 1], ":", color=GREY)
     band(roc, curves.roc)
 
-    calibration = new_axes("Calibration", "Predicted risk", "Observed risk", left=0.72)
+    calibration = new_axes("Calibration", f"Predicted risk by {horizon}", "Observed risk", left=0.72)
     top = min(1.15 * max([0.02, *curves.calibration.x, *curves.calibration.y]), 1)
     calibration.plot([0, 1], [0, 1], ":", color=GREY)
     heights = 0.12 * top * np.divide(curves.risks, max(curves.risks))
@@ -23,7 +23,10 @@ def at_horizon(curves: HorizonCurves) -> list[Plot]:
     band(calibration, curves.calibration)
     calibration.set(xlim=(0, top), ylim=(0, top))
 
-    decision, benefit = new_axes("Decision curve", "Risk threshold", "Net benefit", left=0.72), curves.net_benefit
+    decision, benefit = (
+        new_axes("Decision curve", f"Threshold of risk by {horizon}", "Net benefit", left=0.72),
+        curves.net_benefit,
+    )
     benefits = decision_curve(decision, benefit, curves.net_benefit_of_treating_all)
     most = max(*benefit.y, 0.01)
     decision.set(xlim=(0, max(top, 0.2)), ylim=(-0.15 * most, 1.45 * most))

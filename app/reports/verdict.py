@@ -79,7 +79,7 @@ def of_pair(outcome: AnyOutcome, paired: Paired) -> Finding:
     elif lead.high < 0 and excess.high >= 0:
         summary = f"{other} does better than this model."
     elif lead.value == excess.value == 0:
-        summary = f"This model and {other} give the same predictions."
+        summary = f"This model and {other} make the same estimates."
     else:
         first = (
             f"{other} ranks patients better than this model"
@@ -89,7 +89,7 @@ def of_pair(outcome: AnyOutcome, paired: Paired) -> Finding:
         summary = first + (", though chance could explain that." if lead.low <= 0 <= lead.high else ".")
         if not excess.low <= 0 <= excess.high:
             summary += f" The predictions of {'this model' if excess.high < 0 else other} are nearer to what happened."
-    return _finding(f"Beside {other}", is_better, " ".join([summary, *sentences]))
+    return _finding(f"Beside {other}", is_better, " ".join([summary, *sentences, *paired.caveats]))
 
 
 def _revised(outcome: AnyOutcome, revised: Revised) -> Finding:

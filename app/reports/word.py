@@ -30,8 +30,8 @@ def from_html(report: str) -> bytes:
     section.left_margin = section.right_margin = (Mm(210) - Inches(_TEXT_INCHES)) // 2  # type: ignore[assignment]
     normal = document.styles["Normal"]
     normal.font.name, normal.font.size, normal.paragraph_format.space_after = "Calibri", Pt(10), Pt(6)
-    for level in (1, 2, 3):
-        document.styles[f"Heading {level}"].font.color.rgb = RGBColor(0, 0, 0)
+    for style in ("Heading 1", "Heading 2", "Heading 3", "Caption"):
+        document.styles[style].font.color.rgb = RGBColor(0, 0, 0)
     properties = document.core_properties
     properties.title, properties.author, properties.comments = page.findtext(".//title") or "", "", ""
     _add(document, page.findall("body")[0])
@@ -78,6 +78,10 @@ def _add_pictures(document: Document, images: list[Element]) -> None:
         picture.width, picture.height = Inches(scale * picture.width.inches), Inches(scale * picture.height.inches)
         picture._inline.attrib.update({"distL": "0", "distR": "0"})
         picture._inline.docPr.set("descr", image.get("alt", ""))
+    if images:
+        paragraph.paragraph_format.keep_with_next = True
+        numbered = enumerate(images, start=len(document.inline_shapes) - len(images) + 1)
+        document.add_paragraph(" ".join(f"Figure {at}. {each.get('alt')}." for at, each in numbered), "Caption")
 
 
 def _table(rows: list[list[Element]], heading_rows: int) -> str:

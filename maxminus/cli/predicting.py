@@ -22,6 +22,11 @@ from maxminus.cli.arguments import (
 from maxminus.client.jobs import printable
 from maxminus.client.models import Export
 
+_SUFFIXES: dict[Export, str] = {
+    "report": ".html", "word": ".docx", "held-out-predictions": ".csv", "equation": ".json", "label-review": ".json",
+    "figures": ".zip", "bundle": ".zip", "mlflow": ".zip",
+}  # fmt: skip
+
 commands = typer.Typer()
 
 
@@ -80,6 +85,8 @@ def export(
     data_dir: DataDir = None,
 ) -> None:
     """Save a version's report, figures, equation, row-by-row results, bundle or MLflow model."""
+    if output.suffix.lower() in set(_SUFFIXES.values()) - {_SUFFIXES[what]}:
+        raise MaxminusError("invalid_request", f"That export is a {_SUFFIXES[what]} file, so name it as one.")
     find(name, version, url, data_dir).export(what, output)
 
 

@@ -16,6 +16,7 @@ from ml.outcomes.linear import Constants
 from ml.types import Frozen
 
 _LARGEST_LOG_RATIO = 700
+_LEAST_SHOWN, _MOST_SHOWN = 0.02, 5  # Log ratios that read well for one unit.
 _TERMS = (
     "The linear predictor is the intercept plus each term times its coefficient. A missing value takes its fill, and "
     "makes its missing term 1. A number is first held within its limits, if it has any. A level's term is 1 for "
@@ -34,6 +35,11 @@ _SHRUNK = (
     "the true one too often, so each 95% interval is that of an all but unpenalised fit, stretched where needed to "
     "hold the shrunk value."
 )
+_CAUSES = (
+    "Each cause has a Cox model of its own, in which the other censors. So the hazard ratios are cause-specific, and "
+    "not Fine and Gray's."
+)
+_PROPORTIONAL = "Hazards are taken to be proportional, which is not tested."
 _SELECTED = "The features were chosen on these rows, which the intervals do not allow for."
 
 
@@ -60,6 +66,21 @@ class PrintedTerm(Frozen):
     """Null where the rows cannot bound it, as when a level has no event."""
     ratio: Estimate | None
     """The exponential of those. A number with a spline has no one ratio, so read its `contrasts`."""
+
+    @property
+    def step(self) -> float:
+        """A power of ten of its units, for which a ratio neither rounds to 1 nor runs to many digits."""
+        reach = max(map(abs, self.interval or (0,)))
+        if self.form != "value" or reach == 0 or (reach > _LEAST_SHOWN and abs(self.coefficient) < _MOST_SHOWN):
+            return 1
+        return 10.0 ** -math.ceil(math.log10(reach))
+
+    @property
+    def ratios_for_a_step(self) -> list[float]:
+        """The value, and then its interval's ends."""
+        return [
+            math.exp(min(self.step * each, _LARGEST_LOG_RATIO)) for each in (self.coefficient, *(self.interval or ()))
+        ]
 
 
 class PrintedContrast(Frozen):
@@ -163,6 +184,8 @@ def equation_of(regression: Regression, schema: Schema) -> Equation:
         estimation=" ".join(
             [
                 _SHRUNK if fitted.is_shrunk else _PLAIN,
+                *[_CAUSES] * bool(first.baseline and others),
+                *[_PROPORTIONAL] * bool(first.baseline),
                 *[_REPEATS] * fitted.has_repeats,
                 *[_SELECTED] * regression.was_selected,
                 *recalibrated,

@@ -56,6 +56,7 @@ class Paired(Differences):
     auroc_difference: Estimate | None
     """For a time, that of the AUC at the last horizon. A number has none."""
     curves: list[Overlay]
+    caveats: list[str] = []
 
 
 def differences(own: Side, other: Side) -> Differences:

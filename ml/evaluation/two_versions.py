@@ -33,7 +33,18 @@ def compare_versions(own: Side, table: Table, other: Side, other_table: Table, n
             "other outcomes. Validate both on one table, and compare those validations.",
         )
     reading = f"On the {len(here):,} of this version's {len(own.scored.labels):,} rows that both held out."
-    return pair(first, replace(second, scored=replace(second.scored, groups=first.scored.groups)), name, reading)
+    paired = pair(first, replace(second, scored=replace(second.scored, groups=first.scored.groups)), name, reading)
+    return paired.model_copy(update={"caveats": _caveats(first, second)})
+
+
+def _caveats(first: Side, second: Side) -> list[str]:
+    caveats = []
+    if first.outcome.summary["threshold"] != second.outcome.summary["threshold"]:
+        caveats.append("Their thresholds differ, and so do the labels that they call, which these figures do not show.")
+    ours, theirs = first.scored.folds, second.scored.folds
+    if ours is not None and theirs is not None and not np.array_equal(ours, theirs):
+        caveats.append("They were judged on other folds, which alone can make a small difference.")
+    return caveats
 
 
 def _places(table: Table, columns: list[str], numbers: Integers) -> dict[tuple[int, int], int]:

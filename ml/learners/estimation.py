@@ -27,6 +27,7 @@ from ml.types import Floats
 UNPENALISED = 1e6  # It only keeps a level without events finite.
 _WEAK = 25.0
 _UNBOUNDED = 30.0  # A standard error past this says nothing.
+_OWED_TO_PRIOR = 0.25  # Nor does one that keeps this share of the prior's variance.
 
 _MOSTLY_STRANGERS = 0.9  # Patients to a row.
 _EVENTS_TO_A_PARAMETER = 10
@@ -148,7 +149,7 @@ class Estimation:
             return np.asarray(np.sqrt(((asked @ by_part) * asked).sum(axis=2).clip(min=0)).T)
 
         errors = errors_under(covariance)
-        is_unbounded = errors > _UNBOUNDED * np.outer(
+        is_unbounded = errors > min(_UNBOUNDED, np.sqrt(_OWED_TO_PRIOR * weakest)) * np.outer(
             np.linalg.norm(asked, axis=1), np.linalg.norm(piece.as_parts, axis=0)
         )
         reach = self._standard_errors_to_an_end(free, covariance[weights, weights]) * errors

@@ -15,7 +15,7 @@ from ml.evaluation.label_review import Cleaning, review_labels
 from ml.evaluation.lineage import digests_of
 from ml.evaluation.population import describe
 from ml.evaluation.stability import Stability, stability_of
-from ml.evaluation.table_one import table_one
+from ml.evaluation.table_one import TableOne, table_one
 from ml.messages import Notice
 from ml.metrics.intervals import widening_for
 from ml.metrics.sample_size import FLOOR, SampleSize
@@ -93,6 +93,8 @@ def assemble(
     ]
     selects = options.feature_selection != "none" or options.max_features is not None
     of_regression = {"score_figures": found.score_figures, "was_selected": selects}
+    patients = table_one(cohort.schema, cohort.rows)
+    of_codes = _code_notices(schema, patients) if served.regression else []
     record = Record(
         table=schema,
         method=crossing.splitter.sentence.format(strata=outcome.stratified_by) + _FINAL_FIT * options.has_final_fit,
@@ -105,7 +107,7 @@ def assemble(
         comparison=found.comparison,
         sample_size=_sample_size(cohort, served, scored),
         population=describe(schema, rows),
-        table_one=table_one(cohort.schema, cohort.rows),
+        table_one=patients,
         effects=found.effects,
         stability=_stability(outcome, by_fold),
         comparisons=found.comparisons,
@@ -117,7 +119,7 @@ def assemble(
         selected_features=_folds_that_kept(cohort.schema, crossing) if selects else None,
         rows_removed=None if options.cleaning == "none" else sum(row.removed for row in review.rows),
         rows_removed_by_fold=[len(np.unique(each.numbers[each.removed])) for each in cleanings] or None,
-        notices=[*cohort.notices, *_time_limit_notices(crossing, served, curves)],
+        notices=[*cohort.notices, *of_codes, *_time_limit_notices(crossing, served, curves)],
         provenance=_provenance(options, crossing, started),
     )
     odds = fit_answer_odds(schema, _by_what_is_asked(outcome, rows, scored), found.gaps.worth)
@@ -183,6 +185,16 @@ def _provenance(options: TrainingOptions, crossing: Crossing, started: float) ->
         libraries={name: version(name) for name in _LIBRARIES},
         seconds=round(time.monotonic() - started, 1),
     )
+
+
+def _code_notices(schema: Schema, patients: TableOne) -> list[Notice]:
+    message = (
+        "It has a few whole values, and the equation takes them for amounts. If they are codes, set its `kind` to "
+        "category, and each gets a term of its own."
+    )
+    amounts = {each.name for each in schema.features if each.kind == "number"}
+    coded = [name for name, lines in patients.by_variable.items() if name in amounts and len(lines) > 2]
+    return [Notice(code="number_or_code", column=name, message=message) for name in coded]
 
 
 def _time_limit_notices(crossing: Crossing, served: Served, curves: list[LearningCurve]) -> list[Notice]:

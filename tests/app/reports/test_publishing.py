@@ -81,6 +81,30 @@ def test_the_equation_alone_gives_the_services_predictions_and_a_paper_can_be_wr
         assert api.get(path).status_code == 200
 
 
+def test_a_paper_says_what_its_ratios_and_figures_are(shared_embedded):
+    api, columns, here = shared_embedded.api, of_kind("time_to_event", 400), "/v1/models/spelt-out/versions/1"
+    columns["crp"] = [each and round(1_000 * each) for each in columns["crp"]]
+    options = {"model": "cox", "splines": False}
+    api.train(as_csv(columns), "spelt-out", outcome=OUTCOMES["time_to_event"], options=options)
+    document = docx.Document(io.BytesIO(api.get(f"{here}/report", params={"format": "docx"}).content))
+    text = "\n".join(each.text for each in document.paragraphs)
+    assert "Cause-specific hazard ratios for a competing event" in text
+    assert f"on {columns['outcome'].count('died')} events" in text
+    assert f"Figure {len(document.inline_shapes)}. " in text
+
+    (term,) = (each for each in ok(api.get(f"{here}/equation"))["terms"] if each["name"] == "crp")
+    ratios = (
+        row.cells[3].text
+        for table in document.tables
+        for row in table.rows
+        if row.cells[0].text == "crp" and len(row.cells) == 4
+    )
+    assert next(ratios).startswith(f"{np.exp(1_000 * term['coefficient']):.3g} for each 1000 ")
+    files = zipfile.ZipFile(io.BytesIO(api.get(f"{here}/figures").content))
+    calibrations = [files.read(each) for each in files.namelist() if "calibration" in each and each.endswith("svg")]
+    assert [b"365 days" in each for each in calibrations] == [True, False]
+
+
 def test_held_out_predictions_give_the_reported_figures_and_keep_text_inert(api):
     columns = clinic(200)
     columns["record_no"][0] = "=HYPERLINK(1)"
@@ -103,6 +127,7 @@ def test_two_versions_are_compared_on_the_rows_that_both_held_out(api):
     assert paired["metrics"]["auroc"]["value"] == pytest.approx(ok(api.get(f"{here}/2"))["metrics"]["auroc"]["value"])
     assert paired["auroc_difference"]["low"] > 0
     assert evaluation["verdict"][-1]["answer"].startswith("This model does better than version 2.")
+    assert "other folds" in evaluation["verdict"][-1]["answer"]
     assert "Beside version 2" in api.get(f"{here}/1/report", params={"against": 2}).text
 
     api.train(as_csv(clinic(200, seed=4)), "rivals")
@@ -125,6 +150,8 @@ def test_a_threshold_is_only_tried_until_it_is_adopted(api):
     assert version["metrics"] == ok(api.get(f"{here}/1/evaluation", params={"threshold": 0.05}))["metrics"]
     before, after = (api.predict("adopting", patient, version=number) for number in (1, 2))
     assert (before["label"], after["label"], before["probabilities"]) == ("well", "ill", after["probabilities"])
+    beside = ok(api.get(f"{here}/2/evaluation", params={"against": 1}))["verdict"][-1]["answer"]
+    assert "Their thresholds differ" in beside
     assert "A miss is costly." in api.get(f"{here}/2/report").text
     problem(
         api.post(f"{here}/1/threshold", json={"threshold": 0.3, "positive_class": "well"}), 422, "wrong_positive_class"

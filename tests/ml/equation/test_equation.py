@@ -144,6 +144,20 @@ def test_repeating_each_patient_does_not_narrow_an_interval(kind):
     assert np.ptp(often["interval"]) == pytest.approx(np.ptp(once["interval"]), rel=0.2)
 
 
+def test_terms_that_repeat_each_other_have_no_interval_even_when_shrunk():
+    columns = clinic(300)
+    columns["smoker"] = [
+        each or "no" if crp else None for each, crp in zip(columns["smoker"], columns["crp"], strict=True)
+    ]
+    equation, _ = printed(columns)
+    assert [term["variable"] for term in equation["terms"] if term["ratio"] is None] == ["crp", "smoker"]
+
+
+def test_a_regression_says_which_numbers_may_be_codes():
+    _, trained = printed(clinic(300) | {"pain": [1, 2, 3, 4] * 75, "sex": [1, 2, 2] * 100})
+    assert [each.column for each in trained.record.notices if each.code == "number_or_code"] == ["pain"]
+
+
 def test_a_dates_scale_covers_the_dates_that_were_seen():
     columns = clinic(300)
     columns["seen"] = list(map(str, np.datetime64("2015-01-01") + np.random.default_rng(0).permutation(1500)[:300]))
