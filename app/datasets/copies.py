@@ -8,23 +8,24 @@ from sqlalchemy.orm import Session
 
 from app.datasets.tables import CopiedPrediction, Dataset
 
-_KEPT = table("kept_predictions", column("id"))
+_KEPT = table("kept_predictions", column("id"), column("prediction_id"))
 
 
 @dataclass(frozen=True)
 class Origin:
     dataset_id: str | None = None
-    kept_ids: Sequence[int] = ()
+    kept: Sequence[tuple[int, str]] = ()  # Each one's id, which SQLite may use again, and its request's.
 
 
 def record(session: Session, dataset_id: str, origin: Origin) -> None:
     inherited = select(literal(dataset_id), CopiedPrediction.kept_id).filter_by(dataset_id=origin.dataset_id)
     session.execute(insert(CopiedPrediction).from_select(["dataset_id", "kept_id"], inherited))
-    if origin.kept_ids:
+    if origin.kept:
         # One that was erased a moment ago becomes null, as it would have a moment later.
-        still_kept = select(_KEPT.c.id).where(_KEPT.c.id == bindparam("kept")).scalar_subquery()
+        same = select(_KEPT.c.id).where(_KEPT.c.id == bindparam("kept"), _KEPT.c.prediction_id == bindparam("request"))
+        still_kept = same.with_for_update(read=True, key_share=True).scalar_subquery()
         copying = insert(CopiedPrediction).values(dataset_id=dataset_id, kept_id=still_kept)
-        session.connection().execute(copying, [{"kept": each} for each in origin.kept_ids])
+        session.connection().execute(copying, [{"kept": kept, "request": request} for kept, request in origin.kept])
 
 
 def outlived(session: Session) -> Sequence[Dataset]:

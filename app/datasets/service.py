@@ -72,7 +72,7 @@ def store(
                 hold(session, origin.dataset_id)  # Or it could be deleted first, and leave nothing to inherit.
             copies.record(session, dataset.id, origin)
         entry = audit.entry(scope.actor, "upload", subject=dataset.id, detail=dataset.name, rows=dataset.rows)
-        if revision and not (origin and origin.kept_ids):  # An update only inherits its table's revision.
+        if revision and not (origin and origin.kept):  # An update only inherits its table's revision.
             entry |= {"action": "revise_labels", "model": revision.model, "version": revision.version}
         audit.record(session, entry)
     return dataset

@@ -87,7 +87,8 @@ class Period:
 def upload(scope: Scope, *, name: str, data: bytes, options: ReadOptions, confirmed: bool) -> Joining:
     with scope.session() as session:
         live = kept.unexpired(session, name)
-        ids = session.scalars(select(KeptPrediction.version_id).where(*live).distinct()).all()
+        served = select(KeptPrediction.version_id, KeptPrediction.version).where(*live).distinct()
+        ids = session.scalars(served.order_by(KeptPrediction.version)).all()
         records = {each: registry.record_of(session.get_one(ModelVersion, each)) for each in ids}
     if not records:
         raise ConflictError(
@@ -132,24 +133,29 @@ def _join(
 ) -> dict[str, bool]:
     """For each reference that matched, whether it has a prediction that came too late to be judged."""
     own = (KeptPrediction.id, KeptPrediction.reference, KeptPrediction.version_id, KeptPrediction.at)
-    wanted = select(*own, KeptPrediction.outcome_at, _ANSWERED.label("is_answered"))
+    states = (KeptPrediction.outcome_at, KeptPrediction.label, _ANSWERED.label("is_answered"))
+    wanted = select(*own, *states)
     by_reference = defaultdict[str, list[Any]](list)
     for row in session.execute(wanted.where(*live, KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)):
         by_reference[row.reference or ""].append(row)
     changes, has_late = [], {}
     for reference, rows in by_reference.items():
-        line, answered = lines[reference], [row for row in rows if row.is_answered]
-        known_at = min((row.outcome_at for row in rows if row.outcome_at), default=now())
-        in_time = [row for row in answered if row.at <= min(answered[0].at + _FOR_CORRECTIONS, known_at)]
-        last_of_version = {row.version_id: row.id for row in in_time}
-        has_late[reference] = len(in_time) < len(answered)
+        line, chosen = lines[reference], _to_judge(rows)
+        has_late[reference] = any(row.is_answered and row.id > max(chosen, default=0) for row in rows)
         for row in rows:
-            is_judged = last_of_version.get(row.version_id) == row.id and row.version_id in labels
-            label = labels[row.version_id][line.row - 1] if is_judged else None
-            changes.append({"position": row.id, "outcome": line.cells, "outcome_at": known_at, "label": label})
+            label = labels[row.version_id][line.row - 1] if row.id in chosen and row.version_id in labels else None
+            changes.append({"position": row.id, "outcome": line.cells, "outcome_at": now(), "label": label})
     if changes:
         session.connection().execute(update(KeptPrediction).where(KeptPrediction.id == bindparam("position")), changes)
     return has_late
+
+
+def _to_judge(rows: Sequence[Any]) -> set[int]:
+    """Of one reference's predictions, oldest first. Once it has an outcome, the choice stands."""
+    if any(row.outcome_at for row in rows):
+        return {row.id for row in rows if row.label is not None}
+    in_time = (row for row in rows if row.is_answered and row.at <= rows[0].at + _FOR_CORRECTIONS)
+    return set({row.version_id: row.id for row in in_time}.values())
 
 
 def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> Judged:

@@ -48,5 +48,5 @@ class KeptPrediction(InProject, Base):
     answer: Mapped[Document]
     probabilities: Mapped[bytes]  # Empty for an abstention, which is not judged.
     outcome: Mapped[Document | None]  # Its cells.
-    outcome_at: Mapped[datetime | None]  # When its reference first had one.
+    outcome_at: Mapped[datetime | None]
     label: Mapped[bytes | None]  # Only on the answer that is judged.

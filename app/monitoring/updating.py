@@ -32,7 +32,13 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
     found, record = registry.get_version(scope, name, version)
     request, number = jobs.request_of_version(scope, name=name, version=version), str(found.version)
     with scope.session() as session:
-        wanted = select(KeptPrediction.reference, KeptPrediction.inputs, KeptPrediction.outcome, KeptPrediction.id)
+        wanted = select(
+            KeptPrediction.reference,
+            KeptPrediction.inputs,
+            KeptPrediction.outcome,
+            KeptPrediction.id,
+            KeptPrediction.prediction_id,
+        )
         judged = wanted.where(*kept.unexpired(session, name), *period.conditions, KeptPrediction.label.is_not(None))
         latest = {row.reference: row for row in session.execute(judged.order_by(KeptPrediction.id))}.values()
         joined = [(row.reference or "", row.inputs, row.outcome or {}) for row in latest]
@@ -44,7 +50,7 @@ def update(scope: Scope, *, name: str, action: Action, version: str, period: Per
     task = partial(work.as_table, record.table, joined, earlier, request.reading)
     upload = isolated(task, 1_000 * len(joined) + len(earlier or b""))
     title = f"{name} in use{' and in training' if first else ''}, {now():%Y-%m-%d %H:%M}"
-    origin = Origin(first.id if first else None, [row.id for row in latest])
+    origin = Origin(first.id if first else None, [(row.id, row.prediction_id) for row in latest])
     dataset = datasets.store(scope, Dataset(name=title, sha256=upload.sha256), upload, revision=revision, origin=origin)
     try:
         if action == "retrain":

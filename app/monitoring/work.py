@@ -48,6 +48,7 @@ class Outcomes(NamedTuple):
 
 
 def read(data: bytes, options: ReadOptions, versions: Mapping[str, Trained]) -> Outcomes:
+    """The doubts are those of the last version, which is the newest."""
     names = frozenset([REFERENCE, *(name for each in versions.values() for name in each.outcome.columns)])
     table, labels = read_table(data, replace(options, expected_names=names)), {}
     if table.faults:

@@ -5,11 +5,14 @@ from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 Id = Annotated[str, StringConstraints(pattern=r"^[^\x00\s/]{1,190}$")]
+_TIME = AliasChoices(
+    "effectiveDateTime", "effectiveInstant", *(AliasPath("effectivePeriod", end) for end in ("end", "start")), "issued"
+)
 
 
 def _moment(text: Any) -> datetime:
@@ -82,7 +85,7 @@ class Result(Element):
 class Observation(Result):
     status: Text = ""
     effective_date_time: Moment | None = None
-    as_written: Text | None = Field(None, validation_alias="effectiveDateTime")
+    as_written: Text | None = Field(None, validation_alias=_TIME)
     effective_instant: Moment | None = None
     effective_period: Period = Period()
     effective_timing: Timing = Timing()

@@ -49,7 +49,10 @@ def get_version(name: ModelName, version: VersionName, scope: CurrentScope) -> V
     responses=_IN_USE,
 )
 def delete_version(name: ModelName, version: VersionName, scope: CurrentScope) -> None:
-    """Erase a version and its validations. Its number is never used again. One that has served takes an admin."""
+    """Erase a version, its validations, its kept predictions and any dataset that was made from those.
+
+    Its number is never used again. One that has served takes an admin.
+    """
     registry.delete_version(scope, name=name, version=version)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ml.columns.features import DateFeature
+from ml.columns.outliers import suspect_values
 from ml.columns.profiling import ColumnOverride, read_column
 from ml.columns.withheld import FEWEST_PATIENTS
 from ml.evaluation.external import ValidationSpec, corrected
@@ -60,12 +61,12 @@ def reference_column(table: Table) -> str:
 
 
 def doubts_about(outcome: Outcome, labels: Labels, population: Sequence[Characteristic]) -> list[str]:
-    """Numbers may be codes or in another unit. A file may be too short to show that, so training is the measure."""
+    """Numbers may be codes or in another unit. A short file shows that only beside training."""
     in_training, doubts = {each.column: each for each in population if each.level is None}, []
     for name, values in outcome.measurements(labels).items():
         usual, spread = in_training[name].mean or 0, in_training[name].standard_deviation or 0
-        distant = np.unique(values[np.abs(values - usual) > _DISTANT * spread])
-        if codes := list(filter(is_like_a_code, distant.tolist())):
+        distant, apart = set(values[np.abs(values - usual) > _DISTANT * spread].tolist()), set(suspect_values(values))
+        if codes := sorted({*filter(is_like_a_code, distant | apart), *(distant & apart)}):
             doubts.append(
                 f"{quote(name)} holds {listing(f'{code:g}' for code in codes)}, and averaged {usual:.4g} in training. "
                 "If that means missing, leave those cells blank."

@@ -174,7 +174,7 @@ def test_late_outcomes_of_each_kind_give_the_figures_of_a_validation(shared_embe
     if "days" in own:
         in_months = own | {"days": [days // 30 for days in own["days"]]}
         problem(upload_outcomes(api, name, in_months), 422, "suspect_outcome")
-        assert "If its unit differs" in ok(upload_outcomes(api, name, in_months, confirmed="true"))["notices"][0]
+        assert "If its unit differs" in ok(upload_outcomes(api, name, in_months, confirmed="true"))["notices"][-1]
     joined = ok(upload_outcomes(api, name, rows_of(own, range(199, -1, -1))))
     assert (joined["matched"], joined["notices"]) == (200, [])
 
@@ -252,12 +252,18 @@ def test_a_prediction_that_may_know_the_outcome_is_not_judged(running, api, has_
         assert (judged["metrics"]["auroc"]["value"], judged["pending"]) == (pytest.approx(expected), 0)
         assert joined["notices"][0].startswith("Later predictions for 100 references are not judged")
 
+    execute(
+        running, "DELETE FROM kept_predictions WHERE name = :name AND label IS NOT NULL", name=name
+    )  # As by expiry.
+    ok(upload_outcomes(api, name, known))
+    assert ok(api.get(f"/v1/models/{name}/monitoring"))["outcomes"]["rows"] == 0
 
-@pytest.mark.parametrize("outcomes", [[9999], [-99], [2.1, 1.9, 2.4, 1.8, 2.2]])
+
+@pytest.mark.parametrize("outcomes", [[9999], [-99], [2.1, 1.9, 2.4, 1.8, 2.2], [80, 81, 82, 83, 84, 99]])
 def test_a_few_late_outcomes_are_checked_against_training(shared_embedded, outcomes):
     api, name = shared_embedded.api, f"checked{outcomes[0]}"
     keeping(api, name, of_kind("number"), outcome=OUTCOMES["number"], options={"model": "linear"})
-    known = {"reference": list("abcde")[: len(outcomes)], "outcome": outcomes}
+    known = {"reference": list("abcdef")[: len(outcomes)], "outcome": outcomes}
     ok(api.ask(name, *[PATIENT] * len(outcomes), references=known["reference"]))
     problem(upload_outcomes(api, name, known), 422, "suspect_outcome")
     assert ok(upload_outcomes(api, name, known, confirmed="true"))["notices"]

@@ -57,7 +57,9 @@ def test_a_result_with_only_a_day_may_be_the_latest(day):
         observation(effectiveDateTime=at, **quantity(value, "mg/L"))
         for at, value in (("2025-03-20T10:00:00Z", 2), (day, 30))
     ]
-    assert "differ" in read("crp", *results, binding={"observation": CRP, "unit": "mg/L"})
+    timed = observation(days=None, effectivePeriod={"start": "2025-03-20T10:00:00Z"}, **quantity(2, "mg/L"))
+    for other in (results[0], timed):
+        assert "differ" in read("crp", other, results[1], binding={"observation": CRP, "unit": "mg/L"})
 
 
 def test_a_modifier_may_change_what_a_resource_means():
