@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -136,7 +137,12 @@ def _join(
     states = (KeptPrediction.outcome_at, KeptPrediction.label, _ANSWERED.label("is_answered"))
     wanted = select(*own, *states)
     by_reference = defaultdict[str, list[Any]](list)
-    for row in session.execute(wanted.where(*live, KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)):
+    # A condition on the time, or an order, would make SQLite pass over the references' index and read every row.
+    of_model, is_unexpired = live
+    found = session.execute(
+        wanted.add_columns(is_unexpired.label("is_live")).where(of_model, KeptPrediction.reference.in_(lines))
+    )
+    for row in sorted((row for row in found if row.is_live), key=attrgetter("id")):
         by_reference[row.reference or ""].append(row)
     changes, has_late = [], {}
     for reference, rows in by_reference.items():
