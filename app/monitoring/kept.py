@@ -50,12 +50,10 @@ def unexpired(session: Session, name: str) -> tuple[ColumnElement[bool], ...]:
 def search(
     scope: Scope, window: Window, *, name: str, reference: str | None, prediction_id: str | None = None
 ) -> Page[KeptPrediction]:
-    # A reference's few rows are found by its own index, which an order by time would make SQLite pass over.
-    newest = KeptPrediction.id.desc() if reference else KeptPrediction.at.desc()
     with scope.session() as session:
         page = read_page(
             session,
-            _of(session, name, reference, prediction_id).order_by(newest, KeptPrediction.id),
+            _of(session, name, reference, prediction_id).order_by(KeptPrediction.at.desc(), KeptPrediction.id),
             window,
         )
     audit.store(scope.engine, [audit.entry(scope.actor, "view_predictions", model=name, rows=len(page.items))])
@@ -90,7 +88,9 @@ def erase(scope: Scope, *, name: str, reference: str | None) -> int:
         registry.model_of(session, name)
     own = () if reference is None else (KeptPrediction.reference == as_reference(reference),)
     erased = _erase(scope, scope.actor.project, name, *own)
-    audit.store(scope.engine, [audit.entry(scope.actor, "erase_predictions", model=name, rows=erased)])
+    with scope.session() as session, session.begin():
+        session.execute(update(Model).filter_by(name=name).values(late_figures=None))
+        audit.record(session, audit.entry(scope.actor, "erase_predictions", model=name, rows=erased))
     datasets.delete_outlived(scope)
     return erased
 
@@ -125,7 +125,6 @@ def _erase(context: Context, project: str, name: str, *conditions: ColumnElement
     with context.session(project) as session:
         while ids := session.scalars(doomed).all():
             session.execute(delete(KeptPrediction).where(KeptPrediction.id.in_(ids)))
-            session.execute(update(Model).filter_by(name=name).values(late_figures=None))
             session.commit()
             erased += len(ids)
     if erased:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -137,12 +136,7 @@ def _join(
     states = (KeptPrediction.outcome_at, KeptPrediction.label, _ANSWERED.label("is_answered"))
     wanted = select(*own, *states)
     by_reference = defaultdict[str, list[Any]](list)
-    # A condition on the time, or an order, would make SQLite pass over the references' index and read every row.
-    of_model, is_unexpired = live
-    found = session.execute(
-        wanted.add_columns(is_unexpired.label("is_live")).where(of_model, KeptPrediction.reference.in_(lines))
-    )
-    for row in sorted((row for row in found if row.is_live), key=attrgetter("id")):
+    for row in session.execute(wanted.where(*live, KeptPrediction.reference.in_(lines)).order_by(KeptPrediction.id)):
         by_reference[row.reference or ""].append(row)
     changes, has_late = [], {}
     for reference, rows in by_reference.items():
@@ -176,7 +170,10 @@ def judged(scope: Scope, *, name: str, version: int | None, period: Period) -> J
             ),
             "last_upload": model.last_upload,
         }
-        stamp = {"champion": champion, "upload": model.last_upload} if version is None and period == Period() else None
+        # In steady use some prediction expires every moment, so the figures follow that only from day to day.
+        kept_for = [model.keep_predictions_days, now().date().isoformat()]
+        is_usual = version is None and period == Period()
+        stamp = {"champion": champion, "upload": model.last_upload, "kept_for": kept_for} if is_usual else None
         if stamp and model.late_figures and model.late_figures["stamp"] == stamp:
             return Judged(**model.late_figures["figures"], **about)
         within = (*within, KeptPrediction.outcome_at.is_not(None))

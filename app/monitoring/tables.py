@@ -31,7 +31,7 @@ class MonitoredDay(Base):
 class KeptPrediction(InProject, Base):
     __tablename__ = "kept_predictions"
     __table_args__ = (
-        Index(None, "project", "name", "reference"),
+        Index(None, "project", "name", "reference", "at"),  # Without the time, SQLite would prefer the next.
         Index(None, "project", "name", "at"),
         Index(None, "project", "name", "outcome_at", "at", "reference"),
     )

@@ -111,5 +111,5 @@ def _monitoring() -> None:
         *_columns(probabilities=sa.LargeBinary, inputs=_DOCUMENT, answer=_DOCUMENT),
         sa.PrimaryKeyConstraint("id"),
     )
-    for columns in (["reference"], ["at"], ["outcome_at", "at", "reference"]):
+    for columns in (["reference", "at"], ["at"], ["outcome_at", "at", "reference"]):
         op.create_index(None, "kept_predictions", ["project", "name", *columns])

@@ -147,12 +147,15 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
     )
     assert judged["metrics"]["observed_over_expected"]["low"] > 1
 
+    ok(api.delete(f"{model}/predictions", params={"reference": references[249]}))
+    assert ok(api.get(f"{model}/monitoring"))["outcomes"]["rows"] == 249
+
     def update(**given):
         return api.succeeded(ok(api.post(f"{model}/updates", json=given), 202))
 
     api.train(as_csv(clinic(seed=6)), "late")
     scored = update(action="score", version=2)
-    assert ok(api.get(f"{model}/versions/2/validations/{scored['id']}"))["rows"]["used"] == 250
+    assert ok(api.get(f"{model}/versions/2/validations/{scored['id']}"))["rows"]["used"] == 249
     update(action="recalibrate")
     assert (
         api.predict("late", {"age": 50, "crp": 5}, version=3)["probabilities"]["ill"]
@@ -161,7 +164,7 @@ def test_late_outcomes_are_judged_and_lead_to_a_better_version(running, api):
     for parent, child in ((1, 4), (4, 5)):
         assert update(action="retrain", version=parent)["model"]["version"] == child
         retrained = ok(api.get(f"{model}/versions/{child}"))
-        assert (retrained["rows"]["used"], retrained["features"]) == (240 + 250, list(PATIENT))
+        assert (retrained["rows"]["used"], retrained["features"]) == (240 + 249, list(PATIENT))
     assert ok(api.get(model))["version"] == 1
 
 
