@@ -13,7 +13,6 @@ from app.records.resources import (
     Identified,
     Observation,
     OperationOutcome,
-    Owned,
     Patient,
     Reference,
     Resource,
@@ -21,6 +20,7 @@ from app.records.resources import (
 from ml.messages import InputError
 
 Shape = TypeVar("Shape", bound=BaseModel)
+Finding = TypeVar("Finding", Observation, Condition)
 
 _TO_A_PATIENT = re.compile(r"(?:^|/)(Patient/[^/]+)(?:/_history/[^/]+)?$")
 
@@ -65,15 +65,18 @@ class Chart:
             )
         elif kind == "Patient":
             self._add_patient(document, reference or f"#patient-{len(self._subjects)}", full_url)
-        elif kind in ("Observation", "Condition"):
-            if subject := _named(shaped(Owned, document).subject):
-                self.expect(subject)
-            if kind == "Observation":
-                self.observations.append((reference, shaped(Observation, document)))
-            else:
-                self.conditions.append((reference, shaped(Condition, document)))
+        elif kind == "Observation":
+            self.observations.append((reference, self._of_the_subject(Observation, document)))
+        elif kind == "Condition":
+            self.conditions.append((reference, self._of_the_subject(Condition, document)))
         elif isinstance(owner := document.get("subject") or document.get("patient"), dict):
             self._subjects.update(_TO_A_PATIENT.findall(str(owner.get("reference"))))
+
+    def _of_the_subject(self, shape: type[Finding], document: Any) -> Finding:
+        finding = shaped(shape, document)
+        if subject := _named(finding.subject):
+            self.expect(subject)
+        return finding
 
     def _add_patient(self, document: Any, reference: str, full_url: str) -> None:
         self.patient = shaped(Patient, document)

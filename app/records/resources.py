@@ -69,6 +69,16 @@ class Timing(Element):
     event: tuple[Moment, ...] = ()
 
 
+class Identifier(Element):
+    system: Text = ""
+    value: Text = ""
+
+
+class Reference(Element):
+    reference: Text = ""
+    identifier: Identifier | None = None
+
+
 class Result(Element):
     """An observation, or one of its components."""
 
@@ -83,6 +93,7 @@ class Result(Element):
 
 
 class Observation(Result):
+    subject: Reference | None = None
     status: Text = ""
     effective_date_time: Moment | None = None
     as_written: Text | None = Field(None, validation_alias=_TIME)
@@ -105,6 +116,7 @@ class Observation(Result):
 
 
 class Condition(Element):
+    subject: Reference | None = None
     code: Concept = Concept()
     clinical_status: Concept = Concept()
     verification_status: Concept = Concept()
@@ -120,16 +132,6 @@ class Patient(Element):
     def years_on(self, day: date) -> int:
         born = self.birth_date or day
         return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
-
-
-class Identifier(Element):
-    system: Text = ""
-    value: Text = ""
-
-
-class Reference(Element):
-    reference: Text = ""
-    identifier: Identifier | None = None
 
 
 class Resource(Element):
@@ -164,10 +166,6 @@ class Issue(Element):
 
 class OperationOutcome(Element):
     issue: tuple[Issue, ...] = (Issue(),)
-
-
-class Owned(Element):
-    subject: Reference | None = None
 
 
 class Identified(Element):
