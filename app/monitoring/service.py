@@ -52,9 +52,8 @@ class Monitoring(Frozen):
 
 
 def report(scope: Scope, *, name: str, period: Period, version: int | None = None) -> Monitoring:
-    waiting, in_use, days = 0, [], []
+    waiting, in_use, days, of_period = 0, [], [], []
     is_to_date = period.holds(now().date())
-    alerts = [each for each in current_alerts(scope, name) if is_to_date and version in (None, each.version)]
     with scope.session() as session:
         chosen = (
             [registry.find(session, name, str(version))] if version else registry.versions_of(session, name).versions
@@ -70,12 +69,14 @@ def report(scope: Scope, *, name: str, period: Period, version: int | None = Non
             tallier, whole = tallier_of(session, each.id), np.sum(list(tallies.values()), axis=0)
             in_use.append(VersionInUse(version=each.version, **dict(summarise(tallier, whole))))
             days += [_day(tallier, day, each.version, tally) for day, tally in tallies.items()]
-            named = {own.feature or own.code for own in alerts if own.version == each.version}
-            alerts += [
+            of_period += [
                 VersionAlert(**dict(own), model=name, version=each.version, is_current=False)
                 for own in find_alerts(tallier, whole)
-                if (own.feature or own.code) not in named
             ]
+    # After the counts, so that no patient is counted here whose alert is still to come.
+    alerts = [each for each in current_alerts(scope, name) if is_to_date and version in (None, each.version)]
+    named = {(each.version, each.feature or each.code) for each in alerts}
+    alerts += [each for each in of_period if (each.version, each.feature or each.code) not in named]
     return Monitoring(
         predictions=waiting + sum(each.rows for each in in_use),
         alerts=alerts,

@@ -156,6 +156,7 @@ def test_a_models_life_by_the_commands(shared_embedded):
         ("threshold life 0.2", "life, version 3"),
         ("compare life --version 3 --against 1", "Difference"),
         ("export life word -o report.docx", ""),
+        ("models bindings life --set bindings.json", "1988-5"),
         ("models settings life --needs-approval --keep-predictions-days 9", "True"),
         ("models promote life 3 --reason Better", "waits for a second person"),
         ("predict life later.csv", "probability_ill"),
@@ -163,7 +164,6 @@ def test_a_models_life_by_the_commands(shared_embedded):
         ("models update life score --version 2", "on 240 rows"),
         ("models kept life --reference R7-00001", "R7-00001"),
         ("models erase life --all", "Erased: 240"),
-        ("models bindings life --set bindings.json", "1988-5"),
         ("models assess life chart.json", "RiskAssessment"),
     ):
         assert expected in run(line, **own), line
